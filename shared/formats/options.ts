@@ -1,0 +1,83 @@
+import { z } from 'zod';
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
+/** How to read a file. Each option has a default that is worked out from the file itself. */
+export const formatOptions = z.strictObject({
+  sourceFormat: z
+    .enum(['CSV', 'NEWLINE_DELIMITED_JSON', 'JSON', 'XLSX', 'PARQUET', 'AVRO', 'ORC'])
+    .optional()
+    .describe("The file's format. By default its extension tells."),
+  fieldDelimiter: z
+    .string()
+    .regex(/^[^\r\n]+$/, 'Give one or more characters, without a line break')
+    .optional()
+    .describe('What separates cells. By default a comma, semicolon, tab or bar, whichever the file uses.'),
+  quote: z
+    .string()
+    .max(1)
+    .optional()
+    .describe('The character that encloses cells, by default a double quote. An empty string means none.'),
+  encoding: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('The text encoding, such as `UTF-8`, `windows-1250` or `Shift_JIS`. Detected by default.'),
+  skipLeadingRows: z
+    .number()
+    .int()
+    .nonnegative()
+    .optional()
+    .describe(
+      'How many lines come before the data; the last of them is the header. 0 means no header. By default the header is found.',
+    ),
+  columnNames: z
+    .array(z.string().min(1))
+    .min(1)
+    .optional()
+    .describe('Names for the columns of a file with no header. To replace a header, also set `skipLeadingRows`.'),
+  nullMarker: z
+    .string()
+    .optional()
+    .describe('Text that stands for null, such as `\\N` or `NA`. Empty cells are null too.'),
+  allowJaggedRows: z
+    .boolean()
+    .optional()
+    .describe('Whether a row may leave out its last cells, which become null. By default such a row is a dead letter.'),
+  allowQuotedNewlines: z
+    .boolean()
+    .optional()
+    .describe('Whether a quoted cell may hold line breaks, as it may by default. If not, such a row is a dead letter.'),
+  autodetect: z
+    .boolean()
+    .optional()
+    .describe(
+      'Whether new columns get the type that their cells show, as they do by default. If not, they are STRING.',
+    ),
+  sheet: z
+    .union([z.string().min(1), z.number().int().positive()])
+    .optional()
+    .describe("The workbook's sheet, by name or by position from 1. Needed when several sheets are filled."),
+  dateOrder: z
+    .enum(['DMY', 'MDY', 'YMD'])
+    .optional()
+    .describe('How to read dates such as 03/04/2024. Needed when no date in the file shows the order.'),
+  timeZone: z
+    .string()
+    .refine(isTimeZone, 'Give an IANA time zone, such as Europe/Paris')
+    .optional()
+    .describe('The zone of date-times written without one. With it they become TIMESTAMP; without it, DATETIME.'),
+  decimalSeparator: z
+    .enum(['.', ','])
+    .optional()
+    .describe('The decimal mark. Needed when numbers such as 1.234 could be read either way and nothing shows which.'),
+});
+
+export type FormatOptions = z.infer<typeof formatOptions>;
+export type SourceFormat = NonNullable<FormatOptions['sourceFormat']>;

@@ -1,0 +1,52 @@
+import { SluiceError } from '../errors.ts';
+import { LIMITS } from '../limits.ts';
+import { ExactNumber } from './exact-number.ts';
+
+export type JsonObject = Record<string, unknown>;
+export type JsonKind = 'null' | 'string' | 'number' | 'boolean' | 'array' | 'object';
+
+/** JSON that is well formed but nested or sized past Sluice's limits. */
+export class JsonLimitError extends SluiceError {
+  override readonly name = 'JsonLimitError';
+}
+
+export function checkNesting(depth: number): void {
+  if (depth > LIMITS.nesting) {
+    throw new JsonLimitError(`The JSON is nested more than ${LIMITS.nesting} levels deep. Flatten it at the sender.`);
+  }
+}
+
+/** Turns what a transform may return (dates, bytes, bigints, maps) into its JSON equivalent, one level deep. */
+export function asJson(value: unknown): unknown {
+  if (typeof value === 'bigint') return new ExactNumber(String(value));
+  if (typeof value === 'function' || typeof value === 'symbol') return undefined;
+  if (typeof value !== 'object' || value === null) return value;
+  if (value.constructor === Object || Array.isArray(value) || value instanceof ExactNumber) return value;
+  if (value instanceof Uint8Array) return Buffer.from(value).toString('base64');
+  if (value instanceof Date) return value.toJSON() ?? String(value);
+  if (value instanceof Map) return Object.fromEntries(value);
+  if (value instanceof Set) return [...value];
+  return 'toJSON' in value && typeof value.toJSON === 'function' ? value.toJSON() : value;
+}
+
+/** The kind of a value that has been through `asJson`. */
+export function kindOf(value: unknown): JsonKind {
+  if (typeof value === 'string') return 'string';
+  if (typeof value === 'number' || value instanceof ExactNumber) return 'number';
+  if (typeof value === 'boolean') return 'boolean';
+  if (value === null || value === undefined) return 'null';
+  return Array.isArray(value) ? 'array' : 'object';
+}
+
+export function isJsonObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
+}
+
+/** Whether a value shows no type yet: null, or containers with nothing but nulls and empty containers in their fields. */
+export function isBlank(raw: unknown, depth = 0): boolean {
+  const value = asJson(raw);
+  if (value === null || value === undefined) return true;
+  checkNesting(depth);
+  if (Array.isArray(value)) return value.every((element) => isJsonObject(element) && isBlank(element, depth + 1));
+  return isJsonObject(value) && Object.values(value).every((child) => isBlank(child, depth + 1));
+}

@@ -1,0 +1,13 @@
+export const MiB = 1024 * 1024;
+
+/** Input past these is refused at once. They sit above what senders really send, and fit a 512 MB instance. */
+export const LIMITS = {
+  /** One message or request body, after gzip is undone. GitHub's largest delivery is 25 MB. */
+  bodyBytes: 32 * MiB,
+  recordsPerMessage: 500_000,
+  /** Objects and arrays in one JSON text. Each costs about 100 bytes of memory, however short its text. */
+  containers: 1_000_000,
+  nesting: 200,
+  /** One encoded row. An append must stay below 10 MB with its descriptor. */
+  rowBytes: 9_500_000,
+} as const;

@@ -1,0 +1,27 @@
+import type { Conversion } from './stored.ts';
+
+const CANONICAL = /^[-+]?(\d+)-(\d+) [-+]?(\d+) [-+]?(\d+):([0-5]?\d):([0-5]?\d(?:\.\d{1,6})?)$/;
+const ISO_DURATION =
+  /^(-?)P(?!$)(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)W)?(?:(\d+)D)?(?:T(?!$)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(\.\d{1,6})?S)?)?$/;
+
+function fromIsoDuration(text: string): string | undefined {
+  const match = ISO_DURATION.exec(text);
+  if (!match) return undefined;
+  const part = (index: number): number => Number(match[index] ?? 0);
+  const sign = match[1];
+  const months = part(2) * 12 + part(3);
+  const seconds = part(6) * 3600 + part(7) * 60 + part(8);
+  const clock = `${Math.floor(seconds / 3600)}:${Math.floor(seconds / 60) % 60}:${seconds % 60}${match[9] ?? ''}`;
+  return `${sign}${Math.floor(months / 12)}-${months % 12} ${sign}${part(4) * 7 + part(5)} ${sign}${clock}`;
+}
+
+/** Takes BigQuery's `Y-M D H:M:S[.F]`, or an ISO 8601 duration. */
+export const toInterval: Conversion = (value) => {
+  if (typeof value !== 'string') return undefined;
+  const text = fromIsoDuration(value) ?? value;
+  const match = CANONICAL.exec(text);
+  if (!match) return undefined;
+  const part = (index: number): number => Number(match[index]);
+  const seconds = part(4) * 3600 + part(5) * 60 + part(6);
+  return part(1) * 12 + part(2) <= 120_000 && part(3) <= 3_660_000 && seconds <= 87_840_000 * 3600 ? text : undefined;
+};

@@ -1,0 +1,71 @@
+const SLAB_BYTES = 128 * 1024;
+/** Below this, copying characters in JavaScript beats the call into the runtime. */
+const SHORT_TEXT = 24;
+
+/** A stretch of a shared buffer. Making a `Buffer` for each row would cost as much as encoding two columns. */
+export interface Span {
+  bytes: Buffer;
+  start: number;
+  end: number;
+}
+
+/** Writes one piece after another into large shared buffers. Callers `reserve` before they write. */
+export class ByteWriter {
+  protected bytes = Buffer.allocUnsafeSlow(SLAB_BYTES);
+  /** Where the unfinished piece begins. What lies before it has been handed out and is never touched again. */
+  protected start = 0;
+  protected at = 0;
+
+  /** A position in the unfinished piece, which stays right when the piece moves to a larger buffer. */
+  mark(): number {
+    return this.at - this.start;
+  }
+
+  rewind(mark: number): void {
+    this.at = this.start + mark;
+  }
+
+  /** Hands out everything written since the last call. */
+  takeInto(span: Span): void {
+    span.bytes = this.bytes;
+    span.start = this.start;
+    span.end = this.at;
+    this.start = this.at;
+    if (this.bytes.length > 8 * SLAB_BYTES) this.moveTo(SLAB_BYTES);
+  }
+
+  protected reserve(count: number): void {
+    if (this.at + count > this.bytes.length) this.moveTo(Math.max(SLAB_BYTES, 2 * this.mark() + count));
+  }
+
+  /** Needs room for the text's UTF-8 bytes. */
+  protected utf8(text: string): void {
+    const { bytes, at } = this;
+    const { length } = text;
+    if (length < SHORT_TEXT) {
+      let index = 0;
+      for (; index < length; index++) {
+        const code = text.charCodeAt(index);
+        if (code > 0x7f) break;
+        bytes[at + index] = code;
+      }
+      if (index === length) {
+        this.at = at + length;
+        return;
+      }
+    }
+    this.at = at + bytes.write(text, at);
+  }
+
+  /** The most bytes that a text can take, counted exactly where guessing high would waste much memory. */
+  protected static roomFor(text: string): number {
+    return text.length < 10_000 ? text.length * 3 : Buffer.byteLength(text);
+  }
+
+  private moveTo(size: number): void {
+    const moved = Buffer.allocUnsafeSlow(size);
+    this.at = this.bytes.copy(moved, 0, this.start, this.at);
+    this.bytes = moved;
+    this.start = 0;
+  }
+}

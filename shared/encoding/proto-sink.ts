@@ -1,0 +1,97 @@
+import type { Stored, StoredRange } from '../types/stored.ts';
+import { ByteWriter } from './byte-writer.ts';
+import { type Column, Wire } from './layout.ts';
+import type { RowSink } from './row-sink.ts';
+
+/** Field 1 of `ProtoRows`. With it before each row, the rows laid end to end are that message. */
+const ROW_TAG = 0x0a;
+/** Protobuf allows padded varints, so a length gets its room before it is known and nothing has to be moved. */
+const LENGTH_BYTES = 4;
+/** A tag and any fixed-size value. */
+const SMALL_FIELD = 16;
+const TWO_TO_32 = 2 ** 32;
+
+export const ROW_HEADER_BYTES = 1 + LENGTH_BYTES;
+
+/** Writes rows as the Storage Write API takes them. */
+export class ProtoSink extends ByteWriter implements RowSink {
+  openRecord(column: Column | undefined): number {
+    this.reserve(SMALL_FIELD);
+    this.varint(column ? column.tag : ROW_TAG);
+    this.at += LENGTH_BYTES;
+    return this.mark();
+  }
+
+  closeRecord(opened: number): void {
+    this.fillLength(this.start + opened, LENGTH_BYTES);
+  }
+
+  openList(): void {}
+
+  closeList(): void {}
+
+  value(column: Column, stored: Stored): void {
+    const { wire } = column;
+    if (wire === Wire.text) this.text(column.tag, stored as string);
+    else if (wire === Wire.message) this.range(column, stored as StoredRange);
+    else {
+      this.reserve(wire === Wire.bytes ? SMALL_FIELD + (stored as Buffer).length : SMALL_FIELD);
+      this.varint(column.tag);
+      if (wire === Wire.integer) this.int64(stored as number | bigint);
+      else if (wire === Wire.bool) this.bytes[this.at++] = stored ? 1 : 0;
+      else if (wire === Wire.double) this.at = this.bytes.writeDoubleLE(stored as number, this.at);
+      else {
+        this.varint((stored as Buffer).length);
+        this.at += (stored as Buffer).copy(this.bytes, this.at);
+      }
+    }
+  }
+
+  private text(tag: number, text: string): void {
+    const most = ByteWriter.roomFor(text);
+    const width = most < 0x80 ? 1 : most < 0x4000 ? 2 : LENGTH_BYTES;
+    this.reserve(SMALL_FIELD + most);
+    this.varint(tag);
+    this.at += width;
+    const from = this.at;
+    this.utf8(text);
+    this.fillLength(from, width);
+  }
+
+  private range(column: Column, { start, end }: StoredRange): void {
+    const opened = this.openRecord(column);
+    if (start !== undefined) this.value(column.bounds![0]!, start);
+    if (end !== undefined) this.value(column.bounds![1]!, end);
+    this.closeRecord(opened);
+  }
+
+  /** Writes the count of bytes since `from` into the `width` bytes before it. */
+  private fillLength(from: number, width: number): void {
+    let length = this.at - from;
+    for (let at = from - width; at < from - 1; at++, length >>>= 7) this.bytes[at] = length | 0x80;
+    this.bytes[from - 1] = length;
+  }
+
+  private varint(value: number): void {
+    let rest = value;
+    for (; rest > 0x7f; rest >>>= 7) this.bytes[this.at++] = rest | 0x80;
+    this.bytes[this.at++] = rest;
+  }
+
+  private int64(value: number | bigint): void {
+    let low: number;
+    let high: number;
+    if (typeof value === 'number') {
+      low = value >>> 0;
+      high = Math.floor(value / TWO_TO_32) >>> 0;
+    } else {
+      low = Number(BigInt.asUintN(32, value));
+      high = Number(BigInt.asUintN(32, value >> 32n));
+    }
+    for (; high !== 0; high >>>= 7) {
+      this.bytes[this.at++] = low | 0x80;
+      low = ((low >>> 7) | (high << 25)) >>> 0;
+    }
+    this.varint(low);
+  }
+}

@@ -1,0 +1,15 @@
+import type { Stored } from '../types/stored.ts';
+import type { Column } from './layout.ts';
+
+/** An output format for fitted rows. */
+export interface RowSink {
+  mark(): number;
+  /** Takes back everything written since `mark`. */
+  rewind(mark: number): void;
+  /** Starts a row, or with a column, a record within it. Gives what `closeRecord` needs. */
+  openRecord(column: Column | undefined): number;
+  closeRecord(opened: number, isRow: boolean): void;
+  openList(column: Column): void;
+  closeList(): void;
+  value(column: Column, stored: Stored): void;
+}

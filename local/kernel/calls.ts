@@ -1,0 +1,82 @@
+import { ApiError, ConnectionDropped } from './errors.ts';
+import type { Fault, Faults, Service, Target } from './faults.ts';
+
+const RANDOM_HANG_MS = 1000;
+
+export const callFaults = ['refuse', 'drop', 'lost-answer', 'hang', 'rate-limit'] as const;
+
+export interface LoggedCall {
+  service: Service;
+  method: string;
+  token?: string;
+  needs: { permission: string; resource: string }[];
+}
+
+export interface Caller {
+  /** The bearer token. */
+  token: string | undefined;
+  /** Aborts when the caller leaves. */
+  left: AbortSignal;
+}
+
+export interface Call {
+  /** Records an IAM permission that the real service would ask for. */
+  needs(permission: string, resource: string): void;
+}
+
+/** Every API call passes through here, to meet its faults and be logged. */
+export class Calls {
+  readonly #faults: Faults;
+  readonly #listeners = new Set<(call: LoggedCall) => void>();
+
+  constructor(faults: Faults) {
+    this.#faults = faults;
+  }
+
+  onCall = (listener: (call: LoggedCall) => void): (() => void) => {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  };
+
+  /** REST routes and unary methods are served this way already. A stream calls it for each request that it reads. */
+  async serve<Reply>(target: Target, caller: Caller, handle: (call: Call) => Reply | Promise<Reply>): Promise<Reply> {
+    const { service, method } = target;
+    const fault = this.#faults.pick(target, callFaults);
+    const needs: LoggedCall['needs'] = [];
+    try {
+      if (fault?.kind === 'hang') await hang(fault, caller.left);
+      if (fault && fault.kind !== 'lost-answer') throw errorOf(fault, service);
+      const reply = await handle({ needs: (permission, resource) => needs.push({ permission, resource }) });
+      if (fault) throw new ConnectionDropped();
+      return reply;
+    } finally {
+      for (const listener of this.#listeners) listener({ service, method, token: caller.token, needs });
+    }
+  }
+}
+
+/** Waits out a `hang`: a moment if it is random, or else until its rule is lifted or the caller leaves. */
+export function hang(fault: Fault, left: AbortSignal): Promise<void> {
+  const ends = [left, fault.rule?.lifted ?? AbortSignal.timeout(RANDOM_HANG_MS)];
+  return new Promise((resolve) => {
+    const end = (): void => {
+      for (const signal of ends) signal.removeEventListener('abort', end);
+      resolve();
+    };
+    for (const signal of ends) signal.addEventListener('abort', end);
+    if (ends.some((signal) => signal.aborted)) end();
+  });
+}
+
+export function bearerToken(authorization: unknown): string | undefined {
+  return /^Bearer (.+)/.exec(String(authorization))?.[1];
+}
+
+function errorOf({ kind }: Fault, service: Service): ApiError {
+  if (kind === 'drop') return new ConnectionDropped();
+  if (kind !== 'rate-limit')
+    return new ApiError('UNAVAILABLE', 'The service is currently unavailable (injected fault).');
+  // BigQuery's REST API alone reports rate limits as 403.
+  const status = service === 'bigquery' ? 'PERMISSION_DENIED' : 'RESOURCE_EXHAUSTED';
+  return new ApiError(status, 'Exceeded rate limits (injected fault).', { reason: 'rateLimitExceeded' });
+}

@@ -1,0 +1,26 @@
+import type { Journal } from './journal.ts';
+
+/** Real time plus an offset that only grows and is kept across restarts. */
+export class Clock {
+  readonly #journal: Journal<number>;
+  readonly #listeners: (() => void)[] = [];
+  #offset: number;
+
+  constructor(journal: Journal<number>) {
+    this.#journal = journal;
+    this.#offset = journal.get('offset') ?? 0;
+  }
+
+  now = (): number => Date.now() + this.#offset;
+
+  advance = (ms: number): void => {
+    if (!Number.isFinite(ms) || ms < 0) throw new RangeError(`The clock only moves forward, and not by ${ms} ms.`);
+    this.#offset += Math.ceil(ms);
+    this.#journal.set('offset', this.#offset);
+    for (const listener of this.#listeners) listener();
+  };
+
+  onAdvance(listener: () => void): void {
+    this.#listeners.push(listener);
+  }
+}

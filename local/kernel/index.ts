@@ -1,0 +1,29 @@
+import { Calls } from './calls.ts';
+import { Clock } from './clock.ts';
+import { Faults } from './faults.ts';
+import { DataFolder } from './folder.ts';
+import { GrpcServer } from './grpc.ts';
+import { HttpServer } from './http.ts';
+import { WorkQueue } from './work.ts';
+
+/** What every service of the local cloud is built on. */
+export interface Kernel {
+  /** The project of resources that name none. */
+  projectId: string;
+  folder: DataFolder;
+  clock: Clock;
+  work: WorkQueue;
+  faults: Faults;
+  calls: Calls;
+  http: HttpServer;
+  grpc: GrpcServer;
+}
+
+export function createKernel(projectId: string, dataDir: string | undefined): Kernel {
+  const folder = new DataFolder(dataDir);
+  const clock = new Clock(folder.journal('clock'));
+  const work = new WorkQueue(clock);
+  const faults = new Faults(clock, work);
+  const calls = new Calls(faults);
+  return { projectId, folder, clock, work, faults, calls, http: new HttpServer(calls), grpc: new GrpcServer(calls) };
+}

@@ -1,0 +1,44 @@
+/** What Terraform would make. Names are short, in the cloud's own project, or else full: `projects/P/topics/T`. */
+export interface Resources {
+  datasets?: { project?: string; name: string; location: string }[];
+  topics?: string[];
+  subscriptions?: SubscriptionSpec[];
+  buckets?: string[];
+  /** Eventarc triggers: a CloudEvent for each finalized object, retried for a day. */
+  triggers?: { bucket: string; url: string }[];
+  /** Pub/Sub notifications of finalized objects. */
+  notifications?: { bucket: string; topic: string; prefix?: string }[];
+  queues?: QueueSpec[];
+  schedules?: ScheduleSpec[];
+}
+
+export interface SubscriptionSpec {
+  name: string;
+  topic: string;
+  pushUrl?: string;
+  ackDeadlineSeconds?: number;
+  retry?: { minSeconds: number; maxSeconds: number };
+  deadLetter?: { topic: string; maxAttempts: number };
+}
+
+export interface QueueSpec {
+  name: string;
+  location: string;
+  /** Replaces the origin of the tasks' URLs, since ports change between runs. */
+  url?: string;
+  /** Counts the first attempt; -1 is unlimited. */
+  maxAttempts?: number;
+  minBackoffSeconds?: number;
+  maxBackoffSeconds?: number;
+  maxConcurrent?: number;
+}
+
+export interface ScheduleSpec {
+  name: string;
+  cron: string;
+  timeZone?: string;
+  url: string;
+  body?: string;
+  /** A pull subscription: `settle` fires the schedule while that has a backlog. */
+  wakesFor?: string;
+}

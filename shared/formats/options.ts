@@ -1,12 +1,5 @@
 import { z } from 'zod';
-
-function isTimeZone(timeZone: string): boolean {
-  try {
-    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
-  } catch {
-    return false;
-  }
-}
+import { TimeZone } from '../types/time-zone.ts';
 
 /** How to read a file. Each option has a default that is worked out from the file itself. */
 export const formatOptions = z.strictObject({
@@ -37,6 +30,13 @@ export const formatOptions = z.strictObject({
     .describe(
       'How many lines come before the data; the last of them is the header. 0 means no header. By default the header is found.',
     ),
+  skipTrailingRows: z
+    .number()
+    .int()
+    .min(0)
+    .max(1000)
+    .optional()
+    .describe('How many filled rows follow the data. By default notes and a row of totals are found.'),
   columnNames: z
     .array(z.string().min(1))
     .min(1)
@@ -70,7 +70,7 @@ export const formatOptions = z.strictObject({
     .describe('How to read dates such as 03/04/2024. Needed when no date in the file shows the order.'),
   timeZone: z
     .string()
-    .refine(isTimeZone, 'Give an IANA time zone, such as Europe/Paris')
+    .refine(TimeZone.exists, 'Give an IANA time zone, such as Europe/Paris')
     .optional()
     .describe('The zone of date-times written without one. With it they become TIMESTAMP; without it, DATETIME.'),
   decimalSeparator: z

@@ -1,0 +1,32 @@
+import { isBlankRow, type Row, usualLength } from '../table/rows.ts';
+
+/** In order of preference. A delimiter with its padding comes first, so that it wins when every row is padded. */
+const CANDIDATES = ['\t', '; ', ';', ', ', ',', ' | ', '|'];
+/** ASCII's unit separator: it leaves the lines of a one-column file whole. */
+const NO_DELIMITER = '\x1f';
+
+/** How many rows the delimiter cuts into the same number of cells, or 0 if it seems to be part of the text. */
+function score(delimiter: string, rows: Row[]): number {
+  const first = rows.findIndex(({ cells }) => cells.length > 1);
+  if (first < 0) return 0;
+  const length = usualLength(rows.slice(first));
+  const even = rows.filter(({ cells }) => cells.length === length);
+  if (length === 1) return first === 0 ? 0.5 : 0;
+  const isProse = even.every(({ cells }) => cells.slice(1).every((cell) => /^ ?\D/.test(String(cell))));
+  const isSpaced = delimiter.endsWith(' ') || even.every(({ cells }) => String(cells[1]).startsWith(' '));
+  if (first > 0 && (even.length === 1 || (isProse && isSpaced))) return 0;
+  // Decimal commas and lists in a cell also cut rows evenly, but then the true delimiter is left inside the cells.
+  const isClean = even[0]!.cells.every((cell) => !/[\t;,|]/.test(String(cell)));
+  return even.length * (isClean ? 1.5 : 1);
+}
+
+/** @param rowsWith Cuts the head of the file with a delimiter. */
+export function detectDelimiter(head: string, rowsWith: (delimiter: string) => Row[]): string {
+  let best = { delimiter: NO_DELIMITER, score: 0 };
+  for (const delimiter of CANDIDATES.filter((candidate) => head.includes(candidate))) {
+    const rows = rowsWith(delimiter).filter((row) => !isBlankRow(row));
+    const points = score(delimiter, rows);
+    if (points > best.score) best = { delimiter, score: points };
+  }
+  return best.delimiter;
+}

@@ -1,0 +1,35 @@
+import { newlineOf, readHead, split } from '../lines.ts';
+import type { FormatOptions } from '../options.ts';
+import { FileRefusal } from '../refusal.ts';
+import { openTable } from '../table/reader.ts';
+import { isBlankRow, type Row } from '../table/rows.ts';
+import type { FileReader } from '../types.ts';
+import { detectDelimiter } from './delimiter.ts';
+import { RowSplitter } from './splitter.ts';
+
+/** A first line that tells Excel the delimiter. */
+const SEP_LINE = /^"?sep=(.)"?[\r\n]/i;
+const OTHER_FORMAT = /^\s*(?:<!doctype|<html|<\?xml|(?:\[\s*)?\{\s*")/i;
+
+export async function openCsv(texts: () => AsyncIterable<string>, options: FormatOptions): Promise<FileReader> {
+  const head = await readHead(texts());
+  if (!options.sourceFormat && OTHER_FORMAT.test(head)) {
+    throw new FileRefusal(
+      'The file holds JSON, HTML or XML, not CSV. Correct its extension, or set `sourceFormat`.',
+      'sourceFormat',
+    );
+  }
+  const newline = newlineOf(head);
+  const { quote = '"', allowQuotedNewlines = true } = options;
+  const splitterWith = (delimiter: string): RowSplitter =>
+    new RowSplitter({ delimiter, quote, newline, allowQuotedNewlines });
+  const declared = SEP_LINE.exec(head)?.[1];
+  const headRows = (delimiter: string): Row[] => {
+    const rows: Row[] = [];
+    splitterWith(delimiter).take(head + newline, false, rows);
+    return declared ? rows.slice(1) : rows;
+  };
+  const delimiter = options.fieldDelimiter ?? declared ?? detectDelimiter(head, headRows);
+  const sample = headRows(delimiter).filter((row) => !isBlankRow(row));
+  return openTable({ rows: () => split(texts(), splitterWith(delimiter)), sample, ragged: false, delimiter }, options);
+}

@@ -1,0 +1,88 @@
+import Papa from 'papaparse';
+import { countOf, type Newline, type Splitter } from '../lines.ts';
+import { FileRefusal } from '../refusal.ts';
+import type { Row } from '../table/rows.ts';
+
+export interface Dialect {
+  delimiter: string;
+  /** Empty for none. */
+  quote: string;
+  newline: Newline;
+  allowQuotedNewlines: boolean;
+}
+
+const STRAY_QUOTE =
+  'A quoted cell holds a quote that is not doubled. If quotes are ordinary text here, set `quote` to "".';
+const QUOTED_NEWLINE = 'A quoted cell is not closed on its line, and `allowQuotedNewlines` is off.';
+
+/** Papa Parse cuts the cells. This adds line numbers, mixed line ends, and a fresh start after a broken row. */
+export class RowSplitter implements Splitter<Row> {
+  line = 1;
+
+  constructor(private readonly dialect: Dialect) {}
+
+  take(text: string, isLast: boolean, rows: Row[]): number {
+    const { newline } = this.dialect;
+    const unended = isLast && text !== '' && !text.endsWith(newline);
+    const lines = unended ? text + newline : text.slice(0, text.lastIndexOf(newline) + 1);
+    const endOfLine = (from: number): number => lines.indexOf(newline, from) + 1 || lines.length;
+    let start = 0;
+    // The parser reads on past a stray quote, so after one it gets little text at a time, or the work would be quadratic.
+    for (let reach = lines.length; start < lines.length; reach = reach * 2 + 1) {
+      const end = endOfLine(start + reach);
+      const { taken, problem } = this.parse(lines.slice(start, end), rows);
+      start += taken;
+      if (problem) {
+        const broken = lines.slice(start, endOfLine(start) - 1);
+        rows.push({ line: this.line++, cells: [broken], text: broken, problem });
+        start += broken.length + 1;
+        reach = 0;
+      } else if (end === lines.length) break;
+    }
+    if (isLast && start < lines.length) {
+      throw new FileRefusal(
+        `A quote on line ${this.line} never closes, so the file is truncated or corrupt. ` +
+          'If quotes are ordinary text in it, set `quote` to "".',
+        'quote',
+      );
+    }
+    if (unended) rows.at(-1)!.unended = true;
+    return start;
+  }
+
+  /** Reads whole lines until they end, or up to a row that is broken or whose quote is still open. */
+  private parse(lines: string, rows: Row[]): { taken: number; problem?: string } {
+    const { delimiter, quote, newline, allowQuotedNewlines } = this.dialect;
+    const hasQuotes = quote !== '' && lines.includes(quote);
+    let taken = 0;
+    let problem: string | undefined;
+    const step = ({ data, errors, meta }: Papa.ParseStepResult<string[][]>): void => {
+      if (taken === lines.length) return;
+      const text = lines.slice(taken, meta.cursor - 1);
+      const breaks = hasQuotes ? countOf(text, newline) : 0;
+      if (errors.length > 0 || (breaks > 0 && !allowQuotedNewlines)) {
+        if (errors[0]?.code === 'InvalidQuotes') problem = STRAY_QUOTE;
+        else if (!allowQuotedNewlines) problem = QUOTED_NEWLINE;
+        parser.abort();
+        return;
+      }
+      const cells = data[0]!;
+      if (text.endsWith('\r')) dropCarriageReturn(cells, text, delimiter);
+      rows.push({ line: this.line, cells, text });
+      this.line += breaks + 1;
+      taken = meta.cursor;
+    };
+    // The "fast" mode is slower on V8, and is used only because it is the way to ignore quotes.
+    const parser = new Papa.Parser({ delimiter, newline, quoteChar: quote || '"', fastMode: quote === '', step });
+    parser.parse(lines, 0, false);
+    return { taken, problem };
+  }
+}
+
+/** The parser leaves the `\r` of `\r\n` on an unquoted last cell. One inside quotes is data. */
+function dropCarriageReturn(cells: string[], text: string, delimiter: string): void {
+  const last = cells.at(-1)!;
+  const start = text.length - last.length;
+  if (!last.endsWith('\r') || !text.endsWith(last) || (start > 0 && !text.endsWith(delimiter, start))) return;
+  cells[cells.length - 1] = last.slice(0, last.endsWith('\r\r') ? -2 : -1);
+}

@@ -1,0 +1,28 @@
+import { MiB } from '../limits.ts';
+import { FileRefusal } from './refusal.ts';
+
+export const FILE_LIMITS = {
+  /** A text file, after gzip is undone. */
+  textBytes: 10 * 1024 * MiB,
+  /** One row or JSON record. */
+  recordCharacters: 16 * MiB,
+  /** BigQuery's own limit for a table. */
+  columns: 10_000,
+  /** A zip archive is read from its end, so a workbook is held in memory, still compressed. */
+  workbookBytes: 100 * MiB,
+  inflatedWorkbookBytes: 1024 * MiB,
+  /** Cells refer to the shared strings in any order, so those are held in memory too. */
+  sharedStringBytes: 64 * MiB,
+} as const;
+
+export function checkSize(what: string, bytes: number, limit: number): void {
+  if (bytes > limit) throw new FileRefusal(`${what} is larger than ${limit / MiB} MiB. Split it into smaller files.`);
+}
+
+export function checkRecordLength(characters: number, line: number): void {
+  if (characters <= FILE_LIMITS.recordCharacters) return;
+  throw new FileRefusal(
+    `The record on line ${line} is longer than ${FILE_LIMITS.recordCharacters / MiB} MiB. ` +
+      'Look there for a quote or bracket that never closes, or split the record.',
+  );
+}

@@ -1,0 +1,78 @@
+import { readClock, readMoment } from '../../types/calendar.ts';
+import type { FormatOptions } from '../options.ts';
+
+export type DateOrder = NonNullable<FormatOptions['dateOrder']>;
+
+const MONTHS = 'january february march april may june july august september october november december'.split(' ');
+const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? /i;
+const NUMBERED = /^(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})(?:(?:,? +|T)(.+))?$/;
+const DAY_FIRST = /^(\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?([a-z]{3,9})\.?,?[-/ ]?(\d{4}|\d\d)(?:,? +(.+))?$/i;
+const MONTH_FIRST = /^([a-z]{3,9})\.? (\d\d?)(?:st|nd|rd|th)?,? (\d{4})(?:,? +(.+))?$/i;
+const CLOCK = /^(\d\d?)(:\d\d)(:\d\d(?:[.,]\d+)?)?(?:\s?([ap])\.?m\.?)?(?: ?(z|utc|gmt|[-+]\d\d(?::?\d\d)?))?$/i;
+/** POSIX's rule: 69 is 1969, and 68 is 2068. */
+const CENTURY_PIVOT = 69;
+
+const twoDigits = (value: string | number): string => String(value).padStart(2, '0');
+
+/** A time of day as `HH:MM:SS[.F]`, followed by `Z` or `±HH:MM` if it names a zone. */
+export function isoClock(text: string): string | undefined {
+  const match = CLOCK.exec(text);
+  if (!match) return undefined;
+  const [, hours, minutes, seconds = ':00', half, zone = ''] = match;
+  if (half && Number(hours) > 12) return undefined;
+  const hour = half ? (Number(hours) % 12) + (/p/i.test(half) ? 12 : 0) : hours!;
+  const offset = /\d/.test(zone) ? `${zone.slice(0, 3)}:${zone.length > 3 ? zone.slice(-2) : '00'}` : zone && 'Z';
+  const clock = `${twoDigits(hour)}${minutes}${seconds.replace(',', '.')}${offset}`;
+  return readClock(clock) && clock;
+}
+
+function assemble(year: string, month: string | number, day: string, time?: string): string | undefined {
+  const century = year.length !== 2 ? '' : Number(year) < CENTURY_PIVOT ? '20' : '19';
+  const date = `${century}${year}-${twoDigits(month)}-${twoDigits(day)}`;
+  if (date.length !== 10 || !readMoment(date)) return undefined;
+  if (time === undefined) return date;
+  const clock = isoClock(time);
+  return clock && `${date}T${clock}`;
+}
+
+function monthNumber(name: string): number {
+  return MONTHS.findIndex((month) => month.startsWith(name.toLowerCase())) + 1;
+}
+
+/** Whether text that `readMoment` accepts is already spelled as `isoMoment` spells it. */
+function isCanonical(text: string): boolean {
+  return text.length === 10 || (text[16] === ':' && (text.length === 19 || text.endsWith('Z')));
+}
+
+/**
+ * A date as `YYYY-MM-DD`, followed by `T` and a clock if it has one.
+ * @param order How to read a date in digits that does not start with a four-digit year.
+ * @param shortYears Whether a two-digit year counts. Unasked, `1.2.10` is a version and the century is unknown.
+ */
+export function isoMoment(text: string, order: DateOrder, shortYears: boolean): string | undefined {
+  if (isCanonical(text) && readMoment(text)) {
+    return text.length === 10 || text[10] === 'T' ? text : `${text.slice(0, 10)}T${text.slice(11)}`;
+  }
+  const numbered = NUMBERED.exec(text);
+  if (numbered) {
+    const [, first = '', , second = '', third = '', time] = numbered;
+    if (first.length === 4) return assemble(first, second, third, time);
+    if (third.length !== 4 && !shortYears) return undefined;
+    if (order === 'YMD') return assemble(first, second, third, time);
+    return order === 'DMY' ? assemble(third, second, first, time) : assemble(third, first, second, time);
+  }
+  const named = text.replace(WEEKDAY, '');
+  const dayFirst = DAY_FIRST.exec(named);
+  if (dayFirst) {
+    const [, day = '', month = '', year = '', time] = dayFirst;
+    return year.length === 4 || shortYears ? assemble(year, monthNumber(month), day, time) : undefined;
+  }
+  const [, month, day = '', year = '', time] = MONTH_FIRST.exec(named) ?? [];
+  return month && assemble(year, monthNumber(month), day, time);
+}
+
+/** Whether what `isoMoment` or `isoClock` returned names a zone. */
+export function hasZone(iso: string): boolean {
+  const sign = iso[iso.length - 6];
+  return iso.endsWith('Z') || (iso.length > 10 && (sign === '+' || sign === '-'));
+}

@@ -1,0 +1,98 @@
+import { FILE_LIMITS } from '../limits.ts';
+import { FileRefusal } from '../refusal.ts';
+import type { Likeness } from './likeness.ts';
+import {
+  type Cell,
+  filledCount,
+  followsGap,
+  type Grid,
+  isBlankRow,
+  isFilled,
+  type Row,
+  textOf,
+  usualLength,
+} from './rows.ts';
+
+const MOST_TITLES = 50;
+
+interface Candidate extends Likeness {
+  row: Row;
+  filled: number;
+  distinct: number;
+  afterGap: boolean;
+}
+
+const isData = ({ values, labels }: Likeness): boolean => values > 0 && values >= labels;
+
+function isBetterHeader(later: Candidate, best: Candidate): boolean {
+  // In a table of words alone, only a blank line sets the header off from narrower details above it.
+  if (later.labels === 0) return best.labels === 0 && later.afterGap && !best.afterGap && later.filled > best.filled;
+  const lead = later.labels - best.labels || later.distinct - best.distinct;
+  return lead > 0 || (lead === 0 && later.afterGap);
+}
+
+/** The header is the row above the data that best names its columns. Whatever is above it is a title. */
+export function findHeader({ sample, ragged }: Grid, likeness: (row: Row) => Likeness): Row | undefined {
+  const length = usualLength(sample);
+  const fullest = Math.max(...sample.filter((row) => ragged || row.cells.length === length).map(filledCount));
+  const rows = sample.slice(0, MOST_TITLES).map((row, index) => ({
+    row,
+    ...likeness(row),
+    filled: filledCount(row),
+    distinct: new Set(row.cells.filter(isFilled).map(String)).size,
+    afterGap: followsGap(sample, index),
+  }));
+  // Exports of a data frame leave the name of the first column empty.
+  const isWide = ({ row, filled }: Candidate): boolean =>
+    (filled + Number(row.cells.length === length && row.cells[0] === '')) * 2 > fullest;
+  const dataStart = rows.findIndex((row) => isData(row) && row.filled * 4 > fullest * 3);
+  const above = dataStart < 0 ? rows : rows.slice(0, dataStart);
+  const candidates = above.filter((row) => !row.row.problem && !isData(row) && isWide(row));
+  if (candidates.length > 0)
+    return candidates.reduce((best, later) => (isBetterHeader(later, best) ? later : best)).row;
+  if (sample.length === 0) return undefined;
+  const first = rows[Math.max(dataStart, 0)]!.row;
+  throw new FileRefusal(
+    `The file seems to have no header: line ${first.line} looks like data ("${textOf(first).slice(0, 80)}"). ` +
+      `Name the columns with \`columnNames\`, or set \`skipLeadingRows\` to ${first.line} if that line is the header.`,
+    'columnNames',
+  );
+}
+
+/** The last filled row within the first `lines` lines, and the rows after it. It may lie beyond the grid's sample. */
+export async function rowsAround(grid: Grid, lines: number): Promise<{ header?: Row; below: Row[] }> {
+  let header: Row | undefined;
+  const below: Row[] = [];
+  for await (const rows of grid.rows()) {
+    for (const row of rows) {
+      if (isBlankRow(row)) continue;
+      if (row.line <= lines) header = row;
+      else if (below.push(row) === MOST_TITLES) return { header, below };
+    }
+  }
+  return { header, below };
+}
+
+/** A key for each of `width` columns. A repeated name gets a number, and an empty one the column's position. */
+export function distinctKeys(names: readonly Cell[], width: number): string[] {
+  if (width > FILE_LIMITS.columns) {
+    throw new FileRefusal(`The table has ${width} columns, and BigQuery allows ${FILE_LIMITS.columns}. Split it.`);
+  }
+  const given = Array.from({ length: width }, (_, column) =>
+    String(names[column] ?? '')
+      .trim()
+      .normalize(),
+  );
+  const taken = new Set(given);
+  const repeats = new Map<string, number>();
+  return given.map((name, column) => {
+    const base = name || 'column';
+    let number = name ? (repeats.get(name) ?? 0) + 1 : column + 1;
+    const isFirst = name !== '' && number === 1;
+    while (!isFirst && taken.has(`${base}_${number}`)) number++;
+    repeats.set(name, number);
+    const key = isFirst ? name : `${base}_${number}`;
+    taken.add(key);
+    return key;
+  });
+}

@@ -1,0 +1,95 @@
+import type { FormatOptions } from '../options.ts';
+import { distinctKeys, findHeader, rowsAround } from './header.ts';
+import { type Likeness, likenessTo } from './likeness.ts';
+import { filledCount, type Grid, isBlankRow, isFilled, type Row, usualLength } from './rows.ts';
+
+/** Where a table's data starts, what its columns are called, and which rows fit it. */
+export class Layout {
+  readonly keys: string[];
+  /** The rows above the header, as far as the sample reaches. */
+  readonly titles: Row[];
+  /** The first row below the header, if it holds units or more names rather than data. */
+  private readonly subheaderLine: number | undefined;
+  private readonly names: string[];
+  private readonly fewestCells: number;
+  private readonly mostCells: number;
+
+  private constructor(
+    private readonly grid: Grid,
+    options: FormatOptions,
+    readonly likeness: (row: Row) => Likeness,
+    /** Data starts after this line. */
+    private readonly headerLine: number,
+    header: Row | undefined,
+    below: Row[],
+  ) {
+    this.titles = grid.sample.filter(({ line }) => line < (header?.line ?? 0));
+    const names = options.columnNames ?? header?.cells.map(String);
+    this.names = names ?? [];
+    const length = grid.ragged ? Math.max(0, ...below.map(({ cells }) => cells.length)) : usualLength(below);
+    this.keys = distinctKeys(names ?? [], grid.ragged || !names ? Math.max(length, names?.length ?? 0) : names.length);
+    // Some programs end the header, or every row below it, with a spare delimiter.
+    const named = names ? names.findLastIndex(isFilled) + 1 : length;
+    this.fewestCells = grid.ragged || options.allowJaggedRows ? 0 : named;
+    this.mostCells = Math.max(this.keys.length, length);
+    const [first, second] = below.slice(0, 2).map(likeness);
+    const isSubheader = first && second && first.values === 0 && first.labels > 1 && second.labels === 0;
+    this.subheaderLine = isSubheader && header && options.skipLeadingRows === undefined ? below[0]!.line : undefined;
+  }
+
+  static async of(grid: Grid, options: FormatOptions): Promise<Layout> {
+    const { sample } = grid;
+    const likeness = likenessTo(sample, Math.max(0, ...sample.map(({ cells }) => cells.length)), options);
+    const skipped = options.skipLeadingRows ?? (options.columnNames && (sample[0]?.line ?? 1) - 1);
+    if (skipped !== undefined) {
+      const { header, below } = await rowsAround(grid, skipped);
+      return new Layout(grid, options, likeness, skipped, header, below);
+    }
+    const header = findHeader(grid, likeness);
+    const line = header?.line ?? 0;
+    return new Layout(
+      grid,
+      options,
+      likeness,
+      line,
+      header,
+      sample.filter((row) => row.line > line),
+    );
+  }
+
+  /** False for titles, blank rows and the header, which files that were joined together repeat. */
+  holds(row: Row): boolean {
+    if (row.line <= this.headerLine || isBlankRow(row)) return false;
+    const { names } = this;
+    return row.cells[0] !== names[0] || names.length < 2 || names.some((name, column) => name !== row.cells[column]);
+  }
+
+  isNamed(column: number): boolean {
+    return isFilled(this.names[column] ?? '');
+  }
+
+  isShort(row: Row): boolean {
+    return row.cells.length < this.fewestCells;
+  }
+
+  /** Whether a row fills no more than half of the columns. */
+  isSparse(row: Row): boolean {
+    return filledCount(row) * 2 <= (this.names.filter(isFilled).length || this.keys.length);
+  }
+
+  problemOf(row: Row): string | undefined {
+    if (row.problem) return row.problem;
+    if (row.line === this.subheaderLine) {
+      return 'The row below the header looks like units or more names. If it is data, set `skipLeadingRows`.';
+    }
+    const { length } = row.cells;
+    const width = this.keys.length;
+    if (length === width) return undefined;
+    const counts = (): string => `The row has ${length} cells where the table has ${width} columns.`;
+    if (this.isShort(row)) return `${counts()} To read the missing ones as null, set \`allowJaggedRows\`.`;
+    if (length < width || (length <= this.mostCells && !row.cells.slice(width).some(isFilled))) return undefined;
+    return this.grid.ragged
+      ? `${counts()} Give the last ones a header.`
+      : `${counts()} Quote cells that hold the delimiter.`;
+  }
+}

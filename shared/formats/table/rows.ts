@@ -1,0 +1,58 @@
+import type { ExactNumber } from '../../json/exact-number.ts';
+
+/** Text, or a number that a workbook stores as one and which therefore has no spelling to work out. */
+export type Cell = string | ExactNumber;
+
+export interface Row {
+  line: number;
+  cells: Cell[];
+  /** The row as a CSV file has it. */
+  text?: string;
+  /** Why the row could not be cut into cells. */
+  problem?: string;
+  /** Set on a last row that no line end follows. */
+  unended?: boolean;
+}
+
+/** Rows of cells, from a CSV file or a sheet. */
+export interface Grid {
+  /** Starts a pass over the rows. */
+  rows(): AsyncIterable<Row[]>;
+  /** The first few hundred rows that are not blank. */
+  sample: Row[];
+  /** Whether rows stop at their last filled cell, as a sheet's do, so that their lengths say nothing. */
+  ragged: boolean;
+  /** Undefined for a sheet. */
+  delimiter?: string;
+}
+
+export function isFilled(cell: Cell): boolean {
+  return typeof cell !== 'string' || cell.trim() !== '';
+}
+
+export function filledCount(row: Row): number {
+  return row.cells.filter(isFilled).length;
+}
+
+export function isBlankRow(row: Row): boolean {
+  return !row.cells.some(isFilled);
+}
+
+export function textOf(row: Row): string {
+  return row.text?.replace(/\r?\r$/, '') ?? row.cells.join('\t');
+}
+
+/** The number of cells that the table's rows have. Weighing rows by their cells lets a few outvote many titles. */
+export function usualLength(rows: readonly Row[]): number {
+  const weights = new Map<number, number>();
+  for (const { cells } of rows) weights.set(cells.length, (weights.get(cells.length) ?? 0) + cells.length);
+  return [...weights].reduce((best, entry) => (entry[1] > best[1] ? entry : best), [0, 0])[0];
+}
+
+/** Whether blank lines lie between a row and the one before it. */
+export function followsGap(rows: readonly Row[], index: number): boolean {
+  const previous = rows[index - 1];
+  if (!previous) return false;
+  const extraLines = previous.text?.match(/\n/g)?.length ?? 0;
+  return rows[index]!.line > previous.line + extraLines + 1;
+}

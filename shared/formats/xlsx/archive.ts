@@ -1,0 +1,94 @@
+import { crc32 } from 'node:zlib';
+import { SaxesParser } from 'saxes';
+import yauzl from 'yauzl';
+import { messageOf } from '../../errors.ts';
+import { checkSize, FILE_LIMITS } from '../limits.ts';
+import { FileRefusal } from '../refusal.ts';
+
+export type Attributes = Record<string, string | undefined>;
+
+/** Element names come without their namespace prefix, which differs between programs. */
+export interface XmlHandlers {
+  open?(name: string, attributes: Attributes): void;
+  text?(text: string): void;
+  close?(name: string): void;
+}
+
+/** The container of `.xls` files and of workbooks with a password. */
+const COMPOUND_FILE = Buffer.from([0xd0, 0xcf, 0x11, 0xe0]);
+
+const localName = (name: string): string => name.slice(name.indexOf(':') + 1);
+
+export function damaged(cause: unknown): FileRefusal {
+  if (cause instanceof FileRefusal) return cause;
+  return new FileRefusal(
+    `The workbook is truncated, corrupt or not xlsx (${messageOf(cause)}). Save and upload it again.`,
+  );
+}
+
+/** The zip archive of XML parts that a workbook is. */
+export class Archive {
+  private constructor(
+    private readonly zip: yauzl.ZipFile,
+    private readonly entries: Map<string, yauzl.Entry>,
+  ) {}
+
+  static async open(bytes: Buffer): Promise<Archive> {
+    if (bytes.subarray(0, 4).equals(COMPOUND_FILE)) {
+      throw new FileRefusal(
+        'The workbook has a password or is in the old xls format. Save it as xlsx with no password.',
+      );
+    }
+    try {
+      const zip = await yauzl.fromBufferPromise(bytes);
+      const entries = new Map<string, yauzl.Entry>();
+      let inflated = 0;
+      for await (const entry of zip.eachEntry()) {
+        entries.set(entry.fileName.toLowerCase(), entry);
+        // yauzl fails an entry that inflates past the size it declares.
+        inflated += entry.uncompressedSize;
+        checkSize('Once inflated, the workbook', inflated, FILE_LIMITS.inflatedWorkbookBytes);
+      }
+      return new Archive(zip, entries);
+    } catch (error) {
+      throw damaged(error);
+    }
+  }
+
+  sizeOf(path: string): number {
+    return this.entry(path).uncompressedSize;
+  }
+
+  /** Feeds a part to the handlers, pausing after each chunk so that the caller can take what they gathered. */
+  async *scan(path: string, handlers: XmlHandlers): AsyncGenerator<void> {
+    const parser = new SaxesParser();
+    parser.on('opentag', ({ name, attributes }) => handlers.open?.(localName(name), attributes));
+    parser.on('closetag', ({ name }) => handlers.close?.(localName(name)));
+    parser.on('text', (text) => handlers.text?.(text));
+    parser.on('cdata', (text) => handlers.text?.(text));
+    const decoder = new TextDecoder('utf-8', { fatal: true });
+    try {
+      const entry = this.entry(path);
+      let checksum = 0;
+      for await (const chunk of await this.zip.openReadStreamPromise(entry)) {
+        checksum = crc32(chunk, checksum);
+        parser.write(decoder.decode(chunk, { stream: true }));
+        yield;
+      }
+      parser.close();
+      if (checksum !== entry.crc32) throw new Error(`${path} fails its checksum`);
+    } catch (error) {
+      throw damaged(error);
+    }
+  }
+
+  async read(path: string, handlers: XmlHandlers): Promise<void> {
+    for await (const _ of this.scan(path, handlers));
+  }
+
+  private entry(path: string): yauzl.Entry {
+    const entry = this.entries.get(path.toLowerCase());
+    if (!entry) throw damaged(`it has no ${path}`);
+    return entry;
+  }
+}

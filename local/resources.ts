@@ -5,7 +5,7 @@ export interface Resources {
   subscriptions?: SubscriptionSpec[];
   buckets?: string[];
   /** Eventarc triggers: a CloudEvent for each finalized object, retried for a day. */
-  triggers?: { bucket: string; url: string }[];
+  triggers?: { bucket: string; url: string; ackDeadlineSeconds?: number }[];
   /** Pub/Sub notifications of finalized objects. */
   notifications?: { bucket: string; topic: string; prefix?: string }[];
   queues?: QueueSpec[];

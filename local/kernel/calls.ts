@@ -56,8 +56,8 @@ export class Calls {
 }
 
 /** Waits out a `hang`: a moment if it is random, or else until its rule is lifted or the caller leaves. */
-export function hang(fault: Fault, left: AbortSignal): Promise<void> {
-  const ends = [left, fault.rule?.lifted ?? AbortSignal.timeout(RANDOM_HANG_MS)];
+export function hang(fault: Fault, ...left: AbortSignal[]): Promise<void> {
+  const ends = [...left, fault.rule?.lifted ?? AbortSignal.timeout(RANDOM_HANG_MS)];
   return new Promise((resolve) => {
     const end = (): void => {
       for (const signal of ends) signal.removeEventListener('abort', end);

@@ -5,6 +5,7 @@ export class Clock {
   readonly #journal: Journal<number>;
   readonly #listeners: (() => void)[] = [];
   #offset: number;
+  #lastStamp = 0;
 
   constructor(journal: Journal<number>) {
     this.#journal = journal;
@@ -19,6 +20,12 @@ export class Clock {
     this.#journal.set('offset', this.#offset);
     for (const listener of this.#listeners) listener();
   };
+
+  /** Microseconds since the epoch, never the same twice: message ids and object generations. */
+  stamp(): number {
+    this.#lastStamp = Math.max(this.#lastStamp + 1, this.now() * 1000);
+    return this.#lastStamp;
+  }
 
   onAdvance(listener: () => void): void {
     this.#listeners.push(listener);

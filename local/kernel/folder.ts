@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -33,6 +34,11 @@ export class DataFolder {
     const path = join(this.#root, name);
     mkdirSync(path, { recursive: true });
     return path;
+  }
+
+  /** Opens the durable map of one resource. Names can be too long for a file, or differ only in case. */
+  journalOf<Value>(resource: string): Journal<Value> {
+    return this.journal(createHash('sha1').update(resource).digest('hex'));
   }
 
   /** Opens a durable map, which closes with the folder. */

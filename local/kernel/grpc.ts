@@ -1,3 +1,4 @@
+import type { EventEmitter } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
@@ -144,11 +145,11 @@ export class GrpcService {
   }
 }
 
-type AnyCall = Pick<ServerUnaryCall<unknown, unknown>, 'metadata' | 'once' | 'emit'>;
+type AnyCall = EventEmitter & { metadata: Metadata };
 
 function callerOf(call: AnyCall): Caller {
   const leaving = new AbortController();
-  call.once('cancelled', () => leaving.abort('cancelled'));
+  call.once('cancelled', () => leaving.abort());
   return { token: bearerToken(call.metadata.get('authorization')[0]), left: leaving.signal };
 }
 

@@ -1,5 +1,6 @@
 import { Calls } from './calls.ts';
 import { Clock } from './clock.ts';
+import { Courier } from './courier.ts';
 import { Faults } from './faults.ts';
 import { DataFolder } from './folder.ts';
 import { GrpcServer } from './grpc.ts';
@@ -15,6 +16,7 @@ export interface Kernel {
   work: WorkQueue;
   faults: Faults;
   calls: Calls;
+  courier: Courier;
   http: HttpServer;
   grpc: GrpcServer;
 }
@@ -25,5 +27,16 @@ export function createKernel(projectId: string, dataDir: string | undefined): Ke
   const work = new WorkQueue(clock);
   const faults = new Faults(clock, work);
   const calls = new Calls(faults);
-  return { projectId, folder, clock, work, faults, calls, http: new HttpServer(calls), grpc: new GrpcServer(calls) };
+  const courier = new Courier(clock, faults);
+  return {
+    projectId,
+    folder,
+    clock,
+    work,
+    faults,
+    calls,
+    courier,
+    http: new HttpServer(calls),
+    grpc: new GrpcServer(calls),
+  };
 }

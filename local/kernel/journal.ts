@@ -22,6 +22,10 @@ export class Journal<Value> {
     this.#load();
   }
 
+  get size(): number {
+    return this.#lines.size;
+  }
+
   /** In the order in which they were first set. */
   keys(): IterableIterator<string> {
     return this.#lines.keys();

@@ -55,7 +55,7 @@ export class WorkQueue {
 
   /** Keeps `settle` waiting, and the clock from skipping, until the work ends. A rejection fails the next `settle`. */
   busy(work: Promise<unknown>): void {
-    const tracked = work
+    const tracked: Promise<unknown> = work
       .catch((error) => {
         this.#failure ??= error;
       })

@@ -1,0 +1,104 @@
+import type { Waiting } from '../kernel/dispatcher.ts';
+import { Heap } from '../kernel/heap.ts';
+import type { Kernel } from '../kernel/index.ts';
+import type { Journal } from '../kernel/journal.ts';
+import type { SubscriptionSpec } from '../resources.ts';
+import { type Message, publishTimeOf } from './message.ts';
+
+const DAY_MS = 86_400_000;
+
+export interface Settings extends SubscriptionSpec {
+  /** What provisioned it; absent if a client created it. Eventarc's subscriptions push CloudEvents. */
+  owner?: 'provision' | 'eventarc';
+}
+
+/** A message's place in line. `order` is its id. Attempts start again after a restart, as Pub/Sub's may. */
+export interface Entry extends Waiting {
+  attempts: number;
+}
+
+type Publish = (topic: string, messages: Message[]) => unknown;
+
+/** A subscription's unacknowledged messages. Bodies stay on disk. */
+export class Backlog {
+  readonly waiting = new Heap<Entry>();
+  settings: Settings;
+  readonly #kernel: Kernel;
+  readonly #journal: Journal<Message>;
+  readonly #publish: Publish;
+
+  constructor(kernel: Kernel, settings: Settings, publish: Publish) {
+    this.settings = settings;
+    this.#kernel = kernel;
+    this.#publish = publish;
+    this.#journal = kernel.folder.journalOf(settings.name);
+    const ids = Array.from(this.#journal.keys(), Number);
+    this.acknowledge(ids.filter((id) => this.#hasExpired(id)));
+    this.#enqueue(ids.filter((id) => !this.#hasExpired(id)));
+  }
+
+  get size(): number {
+    return this.#journal.size;
+  }
+
+  get ackDeadlineSeconds(): number {
+    return this.settings.ackDeadlineSeconds ?? 10;
+  }
+
+  add(ids: number[], messages: Message[]): void {
+    this.#journal.write(ids.map((id, index) => [String(id), messages[index]]));
+    this.#enqueue(ids);
+  }
+
+  /** Nothing, once the message is acknowledged or past retention. */
+  read(id: number): Message | undefined {
+    if (this.#hasExpired(id)) this.acknowledge([id]);
+    return this.#journal.get(String(id));
+  }
+
+  acknowledge(ids: number[]): void {
+    this.#journal.write(ids.map((id) => [String(id), undefined]));
+  }
+
+  /** Pub/Sub counts attempts aloud only under a dead-letter policy. */
+  deliveryAttempt(entry: Entry): number | undefined {
+    return this.settings.deadLetter && entry.attempts + 1;
+  }
+
+  /** Schedules the next attempt after one that failed at the given time, or forwards the message as a dead letter. */
+  failed(entry: Entry, time = this.#kernel.clock.now()): void {
+    const { retry = { minSeconds: 0, maxSeconds: 0 }, deadLetter } = this.settings;
+    const attempts = entry.attempts + 1;
+    if (deadLetter && attempts >= deadLetter.maxAttempts) {
+      this.#forward(entry.order, attempts, deadLetter.topic);
+    } else {
+      const seconds = Math.min(retry.minSeconds * 2 ** Math.min(entry.attempts, 30), retry.maxSeconds);
+      this.waiting.push({ ...entry, attempts, time: time + seconds * 1000 });
+    }
+  }
+
+  #forward(id: number, attempts: number, topic: string): void {
+    const message = this.read(id);
+    if (!message) return;
+    const [, project = '', , subscription = ''] = this.settings.name.split('/');
+    const attributes = {
+      ...message.attributes,
+      CloudPubSubDeadLetterSourceDeliveryCount: String(attempts),
+      CloudPubSubDeadLetterSourceSubscription: subscription,
+      CloudPubSubDeadLetterSourceSubscriptionProject: project,
+      CloudPubSubDeadLetterSourceTopicPublishTime: new Date(publishTimeOf(id)).toISOString().replace('Z', '+00:00'),
+    };
+    this.#publish(topic, [{ ...message, attributes }]);
+    this.acknowledge([id]);
+  }
+
+  #enqueue(ids: number[]): void {
+    const now = this.#kernel.clock.now();
+    for (const id of ids) this.waiting.push({ time: now, order: id, attempts: 0 });
+  }
+
+  #hasExpired(id: number): boolean {
+    const retentionMs = this.settings.owner === 'eventarc' ? DAY_MS : 7 * DAY_MS;
+    return this.#kernel.clock.now() - publishTimeOf(id) > retentionMs;
+  }
+}

@@ -1,0 +1,118 @@
+import { checkDeliverable } from '../kernel/courier.ts';
+import { ApiError, check } from '../kernel/errors.ts';
+import type { Kernel } from '../kernel/index.ts';
+import type { Journal } from '../kernel/journal.ts';
+import type { SubscriptionSpec } from '../resources.ts';
+import { Backlog, type Settings } from './backlog.ts';
+import { Leases } from './leases.ts';
+import type { Message } from './message.ts';
+import { Pusher } from './push.ts';
+
+type Collection = 'topics' | 'subscriptions';
+
+export interface Subscription {
+  backlog: Backlog;
+  pusher: Pusher;
+  leases: Leases;
+}
+
+/** Topics and subscriptions. Every method takes short names or full ones. */
+export class Broker {
+  readonly #kernel: Kernel;
+  readonly #topics: Journal<true>;
+  readonly #settings: Journal<Settings>;
+  readonly #subscriptions = new Map<string, Subscription>();
+
+  constructor(kernel: Kernel) {
+    this.#kernel = kernel;
+    this.#topics = kernel.folder.journal('topics');
+    this.#settings = kernel.folder.journal('subscriptions');
+    for (const name of this.#settings.keys()) this.#open(this.#settings.get(name)!);
+  }
+
+  has(collection: Collection, name: string): boolean {
+    return (collection === 'topics' ? this.#topics : this.#settings).has(this.#fullName(collection, name));
+  }
+
+  /** The full name of something that exists. */
+  find(collection: Collection, name: string): string {
+    if (this.has(collection, name)) return this.#fullName(collection, name);
+    throw new ApiError('NOT_FOUND', `Resource not found (resource=${name.split('/').at(-1)}).`);
+  }
+
+  subscription(name: string): Subscription {
+    return this.#subscriptions.get(this.find('subscriptions', name))!;
+  }
+
+  ensureTopic(name: string): void {
+    if (!this.has('topics', name)) this.#topics.set(this.#fullName('topics', name), true);
+  }
+
+  ensureSubscription(spec: Settings): Subscription {
+    checkSettings(spec);
+    const settings = {
+      ...spec,
+      name: this.#fullName('subscriptions', spec.name),
+      topic: this.find('topics', spec.topic),
+      deadLetter: spec.deadLetter && { ...spec.deadLetter, topic: this.find('topics', spec.deadLetter.topic) },
+    };
+    this.#settings.set(settings.name, settings);
+    const subscription = this.#subscriptions.get(settings.name) ?? this.#open(settings);
+    subscription.backlog.settings = settings;
+    subscription.pusher.sendTo(settings.pushUrl);
+    return subscription;
+  }
+
+  /** The owner's other subscriptions keep their messages but stop pushing. Those that clients created resume. */
+  provision(owner: NonNullable<Settings['owner']>, specs: SubscriptionSpec[]): void {
+    const listed = new Set(specs.map((spec) => this.ensureSubscription({ ...spec, owner })));
+    for (const subscription of this.#subscriptions.values()) {
+      const { settings } = subscription.backlog;
+      if (!settings.owner) subscription.pusher.sendTo(settings.pushUrl);
+      else if (settings.owner === owner && !listed.has(subscription)) subscription.pusher.sendTo(undefined);
+    }
+  }
+
+  /** Returns the messages' ids, once every subscription has them on disk. */
+  publish = (topic: string, messages: Message[]): string[] => {
+    const name = this.find('topics', topic);
+    const ids = messages.map(() => this.#kernel.clock.stamp());
+    for (const { backlog, pusher, leases } of this.#subscriptions.values()) {
+      if (backlog.settings.topic !== name) continue;
+      backlog.add(ids, messages);
+      pusher.wake();
+      leases.wake();
+    }
+    return ids.map(String);
+  };
+
+  #open(settings: Settings): Subscription {
+    const backlog = new Backlog(this.#kernel, settings, this.publish);
+    const subscription = {
+      backlog,
+      pusher: new Pusher(this.#kernel, backlog),
+      leases: new Leases(this.#kernel, backlog),
+    };
+    this.#subscriptions.set(settings.name, subscription);
+    return subscription;
+  }
+
+  #fullName(collection: Collection, name: string): string {
+    const full = name.includes('/') ? name : `projects/${this.#kernel.projectId}/${collection}/${name}`;
+    check(
+      /^projects\/[^/]+\/(\w+)\/(?!goog)[A-Za-z][\w.~+%-]{2,254}$/.exec(full)?.[1] === collection,
+      `Invalid resource name given (name=${full}). An id has 3 to 255 letters, digits or "-_.~+%", starts with a letter and not with "goog".`,
+    );
+    return full;
+  }
+}
+
+function checkSettings({ name, pushUrl, ackDeadlineSeconds = 10, retry, deadLetter }: Settings): void {
+  const within = (what: string, value: number, min: number, max: number): void =>
+    check(value >= min && value <= max, `The ${what} of ${name} must be from ${min} to ${max}, not ${value}.`);
+  within('ack deadline', ackDeadlineSeconds, 10, 600);
+  if (retry) within('maximum back-off', retry.maxSeconds, 0, 600);
+  if (retry) within('minimum back-off', retry.minSeconds, 0, retry.maxSeconds);
+  if (deadLetter) within('delivery attempts', deadLetter.maxAttempts, 5, 100);
+  if (pushUrl) checkDeliverable(pushUrl);
+}

@@ -1,0 +1,67 @@
+import { ApiError, check } from '../kernel/errors.ts';
+import type { Kernel } from '../kernel/index.ts';
+import type { Broker } from './broker.ts';
+import { checkBatch, type Message } from './message.ts';
+
+interface PublishRequest {
+  topic?: string;
+  messages: (Omit<Message, 'data'> & { data?: Buffer })[];
+}
+
+export function servePublisher({ grpc, http }: Kernel, broker: Broker): void {
+  const api = grpc.service('pubsub', '@google-cloud/pubsub', 'google.pubsub.v1.Publisher');
+
+  function publish({ topic = '', messages }: PublishRequest, requestBytes: number): object {
+    const stored = messages.map(({ data, attributes, orderingKey }) => ({
+      data: data?.toString('base64') || undefined,
+      attributes: attributes && Object.keys(attributes).length > 0 ? attributes : undefined,
+      orderingKey: orderingKey || undefined,
+    }));
+    checkBatch(stored, requestBytes);
+    return { messageIds: broker.publish(topic, stored) };
+  }
+
+  api.unary<PublishRequest>(
+    'Publish',
+    ({ topic }) => topic,
+    (request, { needs, bytes }) => {
+      needs('pubsub.topics.publish', request.topic ?? '');
+      return publish(request, bytes);
+    },
+  );
+
+  http.route('pubsub', 'Publish', 'POST /v1/projects/{project}/topics/{topic}:publish', async (call) => {
+    const topic = `projects/${call.params.project}/topics/${call.params.topic}`;
+    call.needs('pubsub.topics.publish', topic);
+    const body = await call.json<{ messages?: (Message | null)[] }>();
+    check(Array.isArray(body.messages), 'The request must have an array of "messages".');
+    const messages = body.messages.map((message) => {
+      const data = message?.data ?? '';
+      check(typeof data === 'string' && !/[^\w+/=-]/.test(data), 'The "data" of a message must be base64 text.');
+      return { ...message, data: Buffer.from(data, 'base64') };
+    });
+    const bytes = messages.reduce((sum, { data }) => sum + data.length, 0);
+    return publish({ topic, messages }, bytes);
+  });
+
+  api.unary<{ name?: string }>(
+    'CreateTopic',
+    ({ name }) => name,
+    ({ name = '' }, { needs }) => {
+      needs('pubsub.topics.create', name);
+      if (broker.has('topics', name))
+        throw new ApiError('ALREADY_EXISTS', `Resource already exists (resource=${name}).`);
+      broker.ensureTopic(name);
+      return { name };
+    },
+  );
+
+  api.unary<{ topic?: string }>(
+    'GetTopic',
+    ({ topic }) => topic,
+    ({ topic = '' }, { needs }) => {
+      needs('pubsub.topics.get', topic);
+      return { name: broker.find('topics', topic) };
+    },
+  );
+}

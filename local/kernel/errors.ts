@@ -60,3 +60,8 @@ export class ConnectionDropped extends ApiError {
 export function check(condition: unknown, message: string): asserts condition {
   if (!condition) throw new ApiError('INVALID_ARGUMENT', message);
 }
+
+/** Over HTTP this is a 400, because gcloud would retry a 501 for minutes without showing the message. */
+export function notImplemented(what: string): ApiError {
+  return new ApiError('UNIMPLEMENTED', `${what} is not implemented by the local cloud.`, { httpStatus: 400 });
+}

@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { bearerToken, type Call, type Calls } from './calls.ts';
-import { ApiError, ConnectionDropped, check } from './errors.ts';
+import { ApiError, ConnectionDropped, check, notImplemented } from './errors.ts';
 import type { Service } from './faults.ts';
 
 const MAX_BODY_BYTES = 32 << 20;
@@ -99,7 +99,7 @@ export class HttpServer {
     const [, path = '', search] = /^([^?]*)(.*)$/.exec(request.url ?? '')!;
     const line = `${request.method} ${path}`;
     const route = this.#routes.find(({ pattern }) => pattern.test(line));
-    if (!route) throw new ApiError('UNIMPLEMENTED', `${line} is not implemented by the local cloud.`);
+    if (!route) throw notImplemented(line);
 
     const groups = Object.entries(route.pattern.exec(line)?.groups ?? {});
     const params = Object.fromEntries(groups.map(([name, value]) => [name, decode(value)]));

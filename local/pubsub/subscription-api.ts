@@ -1,4 +1,4 @@
-import { ApiError } from '../kernel/errors.ts';
+import { ApiError, notImplemented } from '../kernel/errors.ts';
 import type { GrpcService } from '../kernel/grpc.ts';
 import { fromProtoTime, type ProtoTime, toProtoTime } from '../kernel/proto-time.ts';
 import type { Backlog, Settings } from './backlog.ts';
@@ -50,7 +50,7 @@ export function serveSubscriptions(api: GrpcService, broker: Broker): void {
 function fromProto(proto: SubscriptionProto): Settings {
   const { name = '', topic = '', pushConfig, retryPolicy, deadLetterPolicy } = proto;
   const option = pushConfig?.noWrapper ? 'noWrapper' : unsupported.find((key) => proto[key]);
-  if (option) throw new ApiError('UNIMPLEMENTED', `A subscription's ${option} is not implemented by the local cloud.`);
+  if (option) throw notImplemented(`A subscription's ${option}`);
   return {
     name,
     topic,

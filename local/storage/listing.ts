@@ -1,4 +1,4 @@
-import { ApiError } from '../kernel/errors.ts';
+import { notImplemented } from '../kernel/errors.ts';
 import { toResource } from './resource.ts';
 import type { Store } from './store.ts';
 
@@ -6,7 +6,7 @@ const MAX_PAGE_ENTRIES = 1000;
 
 /** One page of `objects.list`. The page token is the first name of the next page. */
 export function listPage(store: Store, bucket: string, query: URLSearchParams): object {
-  if (query.get('matchGlob')) throw new ApiError('UNIMPLEMENTED', 'matchGlob is not implemented by the local cloud.');
+  if (query.get('matchGlob')) throw notImplemented('matchGlob');
   const text = (name: string): string => query.get(name) ?? '';
   const prefix = text('prefix');
   const delimiter = text('delimiter');

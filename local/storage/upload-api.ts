@@ -79,6 +79,9 @@ export function serveUploads({ http, work, clock }: Kernel, store: Store): void 
     return store.withDraft(content, (draft) => finish(call, begin(call, parseJson(metadata), contentType), draft));
   });
 
+  // gcloud starts its sessions at this older path.
+  http.route('storage', 'objects.insert', 'POST /resumable/upload/storage/v1/b/{bucket}/o', openSession);
+
   http.route('storage', 'objects.insert', 'PUT /upload/storage/v1/b/{bucket}/o', async (call) => {
     const session = sessions.get(call.query.get('upload_id') ?? '');
     if (!session) throw new ApiError('NOT_FOUND', 'No such upload session. Start the upload again.');

@@ -104,7 +104,7 @@ describe('the ports', () => {
     ['/_local/time', {}, 200],
     ['/_local/time', { host: 'page.example' }, 403],
     ['/_local/time', { origin: 'https://page.example' }, 403],
-    ['/storage/v1/b/landing/acl', {}, 501],
+    ['/storage/v1/b/landing/acl', {}, 400],
   ])('answer GET %s with headers %j by %i', async (path, headers, status) => {
     const { cloud } = await startAll();
     const answer = new Promise((resolve) =>

@@ -1,13 +1,24 @@
+/**
+ * Reads CSV, TSV, NDJSON, JSON and xlsx files as records, in bounded memory.
+ *
+ * - `formatOf` says which format a file has. `openFile` reads all but PARQUET, AVRO and ORC, which are BigQuery's.
+ * - A table's `columns` give each key with the type that the whole file shows, ready to be hints for inference.
+ *   Values are what JSON would hold: numbers, booleans, null, and ISO 8601 text for dates and times.
+ * - Where the destination already has a column, pass its type to `batches` as an override. `STRING` then keeps `1.50`
+ *   as typed, and a numeric type reads the numbers in a column that also holds words.
+ * - A record with a `problem` is a dead letter. The others are unaffected, and `index` is the same on every read.
+ * - A `FileRefusal` condemns the whole file, and may come as late as the last batch. Any other error is the stream's.
+ * - `formatOptions`, in `options.ts`, declares the settings for a route's config.
+ */
 import { Readable } from 'node:stream';
 import { MiB } from '../limits.ts';
 import { checkSize, FILE_LIMITS } from './limits.ts';
 import type { FormatOptions, SourceFormat } from './options.ts';
 import { FileRefusal } from './refusal.ts';
-import { readText } from './text.ts';
 import type { FileReader, SourceFile } from './types.ts';
 
+export type { FormatOptions, SourceFormat } from './options.ts';
 export { FileRefusal } from './refusal.ts';
-export { readText } from './text.ts';
 export type * from './types.ts';
 
 const EXTENSIONS: [RegExp, SourceFormat][] = [
@@ -22,7 +33,11 @@ const EXTENSIONS: [RegExp, SourceFormat][] = [
 /** A file up to this size is downloaded once for all its passes. */
 const HELD_BYTES = 4 * MiB;
 
-/** The format that the options or the name's extension give. Throws a `FileRefusal` if neither does. */
+/**
+ * The format that the options or the name's extension give. Throws a `FileRefusal` if neither does.
+ *
+ * @example formatOf('sales/may.tsv.gz') // 'CSV'
+ */
 export function formatOf(name: string, options: FormatOptions = {}): SourceFormat {
   const format = options.sourceFormat ?? EXTENSIONS.find(([extension]) => extension.test(name))?.[1];
   if (format) return format;
@@ -56,6 +71,7 @@ export async function openFile(file: SourceFile, options: FormatOptions = {}): P
     throw new FileRefusal(`Only BigQuery reads ${format} files, so Sluice cannot look at their records.`);
   }
   checkSize('The file', file.size, FILE_LIMITS.textBytes);
+  const { readText } = await import('./text.ts');
   const held = file.size <= HELD_BYTES ? await download(file) : undefined;
   const texts = (): AsyncIterable<string> => readText(held ? Readable.from(held) : file.open(), options.encoding);
   if (format === 'CSV') return (await import('./csv/reader.ts')).openCsv(texts, options);

@@ -11,12 +11,19 @@ export const FILE_LIMITS = {
   /** A zip archive is read from its end, so a workbook is held in memory, still compressed. */
   workbookBytes: 100 * MiB,
   inflatedWorkbookBytes: 1024 * MiB,
-  /** Cells refer to the shared strings in any order, so those are held in memory too. */
-  sharedStringBytes: 64 * MiB,
+  /** Cells refer to the shared strings and styles in any order, so those parts are held in memory too. */
+  heldPartBytes: 64 * MiB,
 } as const;
 
 export function checkSize(what: string, bytes: number, limit: number): void {
   if (bytes > limit) throw new FileRefusal(`${what} is larger than ${limit / MiB} MiB. Split it into smaller files.`);
+}
+
+export function checkColumns(count: number, line: number): void {
+  if (count <= FILE_LIMITS.columns) return;
+  throw new FileRefusal(
+    `Line ${line} has ${count} columns, and BigQuery allows ${FILE_LIMITS.columns}. Split the table.`,
+  );
 }
 
 export function checkRecordLength(characters: number, line: number): void {

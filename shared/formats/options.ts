@@ -14,7 +14,7 @@ export const formatOptions = z.strictObject({
     .describe('What separates cells. By default a comma, semicolon, tab or bar, whichever the file uses.'),
   quote: z
     .string()
-    .max(1)
+    .regex(/^[^\w\s\\]?$/, 'Give one punctuation mark, or an empty string')
     .optional()
     .describe('The character that encloses cells, by default a double quote. An empty string means none.'),
   encoding: z
@@ -50,6 +50,10 @@ export const formatOptions = z.strictObject({
     .boolean()
     .optional()
     .describe('Whether a row may leave out its last cells, which become null. By default such a row is a dead letter.'),
+  ignoreUnknownValues: z
+    .boolean()
+    .optional()
+    .describe('Whether to drop values that have no column. By default a row with too many cells is a dead letter.'),
   allowQuotedNewlines: z
     .boolean()
     .optional()

@@ -1,56 +1,43 @@
-import { isAscii, isUtf8 } from 'node:buffer';
+import { isAscii } from 'node:buffer';
+import { analyse } from 'chardet';
+import iconv from 'iconv-lite';
 import { plainBlocks } from './bytes.ts';
 import { FileRefusal } from './refusal.ts';
-
-type Decode = (block?: Buffer) => string;
 
 /** In hex, how files begin that are zip, xls, Parquet, Avro, PDF, PNG, JPEG, bzip2, zstd or xz. */
 const NOT_TEXT =
   /^(?:504b0304|d0cf11e0|5041523115|4f626a01|255044462d|89504e47|ffd8ff|425a68..314159|28b52ffd|fd377a58)/;
-/** Encodings whose structure gives them away. Those with one byte a letter can only be guessed at. */
-const RECOGNISABLE = /^(?:UTF-16|UTF-32|Shift_JIS|GB18030|Big5|EUC-)/;
-/** Western words never have this many accented letters in a row; Cyrillic, Greek and Arabic ones do. */
-const OTHER_SCRIPT = /[\xC0-\xFF]{4}/;
+/** Names and codes are too little to tell these from Western European, so they are read only when `encoding` asks. */
+const OTHER_LATIN = /^(?:ISO-8859-[29]|windows-125[0478])$/;
+const OPENING_WORDS = 10;
+const SAMPLE_BYTES = 4096;
+/** chardet is sure of UTF-8 only after four characters that are not ASCII. */
+const SAMPLE_REPEATS = 4;
 
-async function detectEncoding(sample: Buffer, isWhole: boolean): Promise<string> {
-  const wholeCharacters = isWhole
-    ? sample
-    : sample.subarray(
-        0,
-        sample.findLastIndex((byte) => byte >> 6 !== 0b10),
-      );
-  if (isUtf8(wholeCharacters) && !sample.subarray(0, 4).includes(0)) return 'UTF-8';
-  const { analyse } = await import('chardet');
-  const match = analyse(sample).find(({ name, confidence }) => RECOGNISABLE.test(name) && confidence > 50);
-  if (match) return match.name;
-  if (!OTHER_SCRIPT.test(sample.toString('latin1'))) return 'windows-1252';
-  throw new FileRefusal(
-    'The text is neither UTF-8 nor Western European. Set `encoding`, or save it as UTF-8.',
-    'encoding',
-  );
+/** The opening words, and those that are not plain ASCII. The rest say nothing, and would drown these out. */
+function sampleOf(bytes: Buffer, isEnd: boolean): Buffer {
+  const words = bytes.toString('latin1').split(/[\t\n ,;]/);
+  if (!isEnd && words.length > 1) words.pop();
+  const telling = words.filter((word, index) => index < OPENING_WORDS || /[^\r -~]/.test(word));
+  return Buffer.from(`${telling.join(' ')} `.repeat(SAMPLE_REPEATS), 'latin1').subarray(0, SAMPLE_BYTES);
 }
 
-async function decoderFor(encoding: string): Promise<Decode> {
-  const refuse = (cause: string): never => {
-    throw new FileRefusal(`${cause} Set \`encoding\` to the one that the file has, or save it as UTF-8.`, 'encoding');
-  };
-  const invalid = `The file is truncated, or holds bytes that are not ${encoding}.`;
-  if (/^utf-?8$/i.test(encoding)) {
-    const decoder = new TextDecoder('utf-8', { fatal: true });
-    return (block) => {
-      try {
-        return decoder.decode(block, { stream: block !== undefined });
-      } catch {
-        return refuse(invalid);
-      }
-    };
+/** Call the result with each block, then with none. */
+function decoderFor(encoding: string): (block?: Buffer) => string {
+  if (!iconv.encodingExists(encoding)) {
+    throw new FileRefusal(`There is no encoding called "${encoding}". Correct \`encoding\`.`, 'encoding');
   }
-  const iconv = await import('iconv-lite');
-  if (!iconv.encodingExists(encoding)) refuse(`There is no encoding called "${encoding}".`);
-  const decoder = iconv.getDecoder(encoding);
+  const decoder = iconv.getDecoder(encoding, { fatal: true });
   return (block) => {
-    const text = block ? decoder.write(block) : (decoder.end() ?? '');
-    return text.includes('\uFFFD') && !/^utf/i.test(encoding) ? refuse(invalid) : text;
+    try {
+      return block ? decoder.write(block) : (decoder.end() ?? '');
+    } catch {
+      throw new FileRefusal(
+        `The file is truncated, or holds bytes that are not ${encoding}. ` +
+          'Set `encoding` to the one that it has, or save it as UTF-8.',
+        'encoding',
+      );
+    }
   };
 }
 
@@ -61,7 +48,7 @@ async function decoderFor(encoding: string): Promise<Decode> {
  * @example for await (const text of readText(createReadStream(path))) process.stdout.write(text);
  */
 export async function* readText(bytes: AsyncIterable<Buffer>, encoding?: string): AsyncGenerator<string> {
-  let decode = encoding ? await decoderFor(encoding) : undefined;
+  let decode = encoding ? decoderFor(encoding) : undefined;
   let isFirst = true;
   const blocks = plainBlocks(bytes);
   for await (const block of blocks) {
@@ -73,13 +60,15 @@ export async function* readText(bytes: AsyncIterable<Buffer>, encoding?: string)
     }
     isFirst = false;
     if (decode) yield decode(block);
-    else if (isAscii(block) && !block.includes(0)) yield block.toString('latin1');
+    else if (isAscii(block) && !block.subarray(0, 2).includes(0)) yield block.toString('latin1');
     else {
       // Only the first bytes that are not ASCII show the encoding, however late they come.
       const next = await blocks.next();
-      const sample = next.done ? block : Buffer.concat([block, next.value]);
-      decode = await decoderFor(await detectEncoding(sample, next.done === true));
-      yield decode(sample);
+      const both = next.done ? block : Buffer.concat([block, next.value]);
+      const match = analyse(sampleOf(both, next.done === true)).find(({ name }) => !OTHER_LATIN.test(name));
+      if (!match) throw new FileRefusal('The encoding is not clear. Set `encoding`, or save as UTF-8.', 'encoding');
+      decode = decoderFor(match.name);
+      yield decode(both);
     }
   }
   if (decode) yield decode();

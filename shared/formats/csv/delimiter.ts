@@ -1,4 +1,4 @@
-import { isBlankRow, type Row, usualLength } from '../table/rows.ts';
+import { filledCount, isBlankRow, type Row, usualLength } from '../table/rows.ts';
 
 /** In order of preference. A delimiter with its padding comes first, so that it wins when every row is padded. */
 const CANDIDATES = ['\t', '; ', ';', ', ', ',', ' | ', '|'];
@@ -29,4 +29,10 @@ export function detectDelimiter(head: string, rowsWith: (delimiter: string) => R
     if (points > best.score) best = { delimiter, score: points };
   }
   return best.delimiter;
+}
+
+/** Whether the header and every row have spaces beside a delimiter, as tables that are typed or lined up do. */
+export function isPadded(rows: Row[]): boolean {
+  const wide = rows.filter((row) => filledCount(row) > 1);
+  return wide.length > 1 && wide.every(({ cells }) => cells.some((cell) => /^ | $/.test(String(cell))));
 }

@@ -4,7 +4,7 @@ import { FileRefusal } from '../refusal.ts';
 import { openTable } from '../table/reader.ts';
 import { isBlankRow, type Row } from '../table/rows.ts';
 import type { FileReader } from '../types.ts';
-import { detectDelimiter } from './delimiter.ts';
+import { detectDelimiter, isPadded } from './delimiter.ts';
 import { RowSplitter } from './splitter.ts';
 
 /** A first line that tells Excel the delimiter. */
@@ -21,15 +21,17 @@ export async function openCsv(texts: () => AsyncIterable<string>, options: Forma
   }
   const newline = newlineOf(head);
   const { quote = '"', allowQuotedNewlines = true } = options;
-  const splitterWith = (delimiter: string): RowSplitter =>
-    new RowSplitter({ delimiter, quote, newline, allowQuotedNewlines });
+  const splitterWith = (delimiter: string, padded = false): RowSplitter =>
+    new RowSplitter({ delimiter, quote, newline, allowQuotedNewlines, padded });
   const declared = SEP_LINE.exec(head)?.[1];
-  const headRows = (delimiter: string): Row[] => {
+  const headRows = (delimiter: string, padded = false): Row[] => {
     const rows: Row[] = [];
-    splitterWith(delimiter).take(head + newline, false, rows);
+    splitterWith(delimiter, padded).take(head + newline, false, rows);
     return declared ? rows.slice(1) : rows;
   };
   const delimiter = options.fieldDelimiter ?? declared ?? detectDelimiter(head, headRows);
-  const sample = headRows(delimiter).filter((row) => !isBlankRow(row));
-  return openTable({ rows: () => split(texts(), splitterWith(delimiter)), sample, ragged: false, delimiter }, options);
+  const padded = isPadded(headRows(delimiter));
+  const sample = headRows(delimiter, padded).filter((row) => !isBlankRow(row));
+  const rows = (): AsyncIterable<Row[]> => split(texts(), splitterWith(delimiter, padded));
+  return openTable({ rows, sample, ragged: false, delimiter }, options);
 }

@@ -1,4 +1,5 @@
 import Papa from 'papaparse';
+import { checkColumns } from '../limits.ts';
 import { countOf, type Newline, type Splitter } from '../lines.ts';
 import { FileRefusal } from '../refusal.ts';
 import type { Row } from '../table/rows.ts';
@@ -9,6 +10,8 @@ export interface Dialect {
   quote: string;
   newline: Newline;
   allowQuotedNewlines: boolean;
+  /** Whether spaces around cells are padding rather than data. */
+  padded: boolean;
 }
 
 const STRAY_QUOTE =
@@ -52,7 +55,7 @@ export class RowSplitter implements Splitter<Row> {
 
   /** Reads whole lines until they end, or up to a row that is broken or whose quote is still open. */
   private parse(lines: string, rows: Row[]): { taken: number; problem?: string } {
-    const { delimiter, quote, newline, allowQuotedNewlines } = this.dialect;
+    const { delimiter, quote, newline, allowQuotedNewlines, padded } = this.dialect;
     const hasQuotes = quote !== '' && lines.includes(quote);
     let taken = 0;
     let problem: string | undefined;
@@ -67,8 +70,9 @@ export class RowSplitter implements Splitter<Row> {
         return;
       }
       const cells = data[0]!;
+      checkColumns(cells.length, this.line);
       if (text.endsWith('\r')) dropCarriageReturn(cells, text, delimiter);
-      rows.push({ line: this.line, cells, text });
+      rows.push({ line: this.line, cells: padded ? cells.map((cell) => cell.trim()) : cells, text });
       this.line += breaks + 1;
       taken = meta.cursor;
     };

@@ -6,7 +6,7 @@ import type { CellType } from '../types.ts';
 import { hasZone, isoClock, isoMoment } from './dates.ts';
 import { numberText, plainScale } from './numbers.ts';
 import type { Profile } from './profile.ts';
-import type { Cell } from './rows.ts';
+import { type Cell, trimmed } from './rows.ts';
 import { readBoolean } from './traits.ts';
 
 /** Gives a cell's value, its text if it has no value of the type, or null if it is empty. */
@@ -59,7 +59,7 @@ export function cellReader(type: CellType, profile: Profile, column: number, opt
   else parse = type === 'TIME' ? isoClock : momentParser(type, profile, column, options);
   return (cell) => {
     if (typeof cell !== 'string') return isNumber ? readNumber(cell.text) : cell.text;
-    const text = cell.trim();
+    const text = trimmed(cell);
     return text === '' || text === nullMarker ? null : (parse(text) ?? cell);
   };
 }

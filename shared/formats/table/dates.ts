@@ -9,8 +9,10 @@ const NUMBERED = /^(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})(?:(?:,? +|T)(.+))?$/;
 const DAY_FIRST = /^(\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?([a-z]{3,9})\.?,?[-/ ]?(\d{4}|\d\d)(?:,? +(.+))?$/i;
 const MONTH_FIRST = /^([a-z]{3,9})\.? (\d\d?)(?:st|nd|rd|th)?,? (\d{4})(?:,? +(.+))?$/i;
 const CLOCK = /^(\d\d?)(:\d\d)(:\d\d(?:[.,]\d+)?)?(?:\s?([ap])\.?m\.?)?(?: ?(z|utc|gmt|[-+]\d\d(?::?\d\d)?))?$/i;
-/** POSIX's rule: 69 is 1969, and 68 is 2068. */
-const CENTURY_PIVOT = 69;
+/** Two-digit years that cannot be taken for a version such as `1.2.10` or a sort code such as `12-10-06`. */
+const PLAINLY_DATE = /^(?:\d\d?\/|\d\d\.\d\d\.\d\d)/;
+/** As spreadsheets have it: 49 is 2049, and 50 is 1950. */
+const CENTURY_PIVOT = 50;
 
 const twoDigits = (value: string | number): string => String(value).padStart(2, '0');
 
@@ -47,7 +49,7 @@ function isCanonical(text: string): boolean {
 /**
  * A date as `YYYY-MM-DD`, followed by `T` and a clock if it has one.
  * @param order How to read a date in digits that does not start with a four-digit year.
- * @param shortYears Whether a two-digit year counts. Unasked, `1.2.10` is a version and the century is unknown.
+ * @param shortYears Whether a two-digit year counts even where the text could be a version or a code.
  */
 export function isoMoment(text: string, order: DateOrder, shortYears: boolean): string | undefined {
   if (isCanonical(text) && readMoment(text)) {
@@ -57,7 +59,7 @@ export function isoMoment(text: string, order: DateOrder, shortYears: boolean): 
   if (numbered) {
     const [, first = '', , second = '', third = '', time] = numbered;
     if (first.length === 4) return assemble(first, second, third, time);
-    if (third.length !== 4 && !shortYears) return undefined;
+    if (third.length !== 4 && !shortYears && !PLAINLY_DATE.test(text)) return undefined;
     if (order === 'YMD') return assemble(first, second, third, time);
     return order === 'DMY' ? assemble(third, second, first, time) : assemble(third, first, second, time);
   }
@@ -65,7 +67,7 @@ export function isoMoment(text: string, order: DateOrder, shortYears: boolean): 
   const dayFirst = DAY_FIRST.exec(named);
   if (dayFirst) {
     const [, day = '', month = '', year = '', time] = dayFirst;
-    return year.length === 4 || shortYears ? assemble(year, monthNumber(month), day, time) : undefined;
+    return assemble(year, monthNumber(month), day, time);
   }
   const [, month, day = '', year = '', time] = MONTH_FIRST.exec(named) ?? [];
   return month && assemble(year, monthNumber(month), day, time);

@@ -1,4 +1,3 @@
-import { FILE_LIMITS } from '../limits.ts';
 import { FileRefusal } from '../refusal.ts';
 import type { Likeness } from './likeness.ts';
 import {
@@ -75,9 +74,6 @@ export async function rowsAround(grid: Grid, lines: number): Promise<{ header?: 
 
 /** A key for each of `width` columns. A repeated name gets a number, and an empty one the column's position. */
 export function distinctKeys(names: readonly Cell[], width: number): string[] {
-  if (width > FILE_LIMITS.columns) {
-    throw new FileRefusal(`The table has ${width} columns, and BigQuery allows ${FILE_LIMITS.columns}. Split it.`);
-  }
   const given = Array.from({ length: width }, (_, column) =>
     String(names[column] ?? '')
       .trim()

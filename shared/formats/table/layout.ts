@@ -16,7 +16,7 @@ export class Layout {
 
   private constructor(
     private readonly grid: Grid,
-    options: FormatOptions,
+    private readonly options: FormatOptions,
     readonly likeness: (row: Row) => Likeness,
     /** Data starts after this line. */
     private readonly headerLine: number,
@@ -33,7 +33,9 @@ export class Layout {
     this.fewestCells = grid.ragged || options.allowJaggedRows ? 0 : named;
     this.mostCells = Math.max(this.keys.length, length);
     const [first, second] = below.slice(0, 2).map(likeness);
-    const isSubheader = first && second && first.values === 0 && first.labels > 1 && second.labels === 0;
+    // One odd cell in an otherwise ordinary row is data.
+    const fewestLabels = isFilled(below[0]?.cells[0] ?? '') ? 2 : 1;
+    const isSubheader = first?.values === 0 && first.labels >= fewestLabels && second?.labels === 0;
     this.subheaderLine = isSubheader && header && options.skipLeadingRows === undefined ? below[0]!.line : undefined;
   }
 
@@ -61,7 +63,9 @@ export class Layout {
   holds(row: Row): boolean {
     if (row.line <= this.headerLine || isBlankRow(row)) return false;
     const { names } = this;
-    return row.cells[0] !== names[0] || names.length < 2 || names.some((name, column) => name !== row.cells[column]);
+    if (names.length < 2 || row.cells[1] !== names[1]) return true;
+    // A repeated header may start with its file's byte order mark, and the quotes that follow one are not undone.
+    return names.some((name, column) => name !== String(row.cells[column]).replace(/^\uFEFF("?)(.*)\1$/, '$2'));
   }
 
   isNamed(column: number): boolean {
@@ -87,7 +91,8 @@ export class Layout {
     if (length === width) return undefined;
     const counts = (): string => `The row has ${length} cells where the table has ${width} columns.`;
     if (this.isShort(row)) return `${counts()} To read the missing ones as null, set \`allowJaggedRows\`.`;
-    if (length < width || (length <= this.mostCells && !row.cells.slice(width).some(isFilled))) return undefined;
+    if (length < width || this.options.ignoreUnknownValues) return undefined;
+    if (length <= this.mostCells && !row.cells.slice(width).some(isFilled)) return undefined;
     return this.grid.ragged
       ? `${counts()} Give the last ones a header.`
       : `${counts()} Quote cells that hold the delimiter.`;

@@ -7,6 +7,8 @@ import type { Row } from './rows.ts';
 import { KINDS, Trait, traitsOf } from './traits.ts';
 
 const AMBIGUOUS = Trait.eitherSeparator | Trait.eitherOrder;
+/** A column of text stays text, but the destination may still want its numbers or dates, so their spelling counts. */
+const SHOWS_SPELLING = /^[-+−('’\s\d]{0,30}[-.,/] ?\d/;
 
 /** Of two readings, the one that the traits show when they do not also show the other. */
 function shown<T>(traits: number, [firstBit, first]: [number, T], [secondBit, second]: [number, T]): T | undefined {
@@ -37,11 +39,12 @@ export class Profile {
     const { traits, options } = this;
     const count = Math.min(cells.length, traits.length);
     for (let column = 0; column < count; column++) {
-      const news = traitsOf(cells[column]!, options) & ~traits[column]!;
+      const cell = cells[column]!;
+      if (traits[column]! & Trait.text && typeof cell === 'string' && !SHOWS_SPELLING.test(cell)) continue;
+      const news = traitsOf(cell, options) & ~traits[column]!;
       if (news === 0) continue;
       traits[column]! |= news;
-      if (news & AMBIGUOUS)
-        this.examples[column] = `"${cells[column]}" in column "${this.keys[column]}" on line ${line}`;
+      if (news & AMBIGUOUS) this.examples[column] = `"${cell}" in column "${this.keys[column]}" on line ${line}`;
     }
   }
 
@@ -89,8 +92,8 @@ export class Profile {
     const ofFile = orderShown(traits | this.traitsOfAll(Trait.date));
     if (ofFile) return ofFile;
     throw new FileRefusal(
-      `The date ${this.examples[column]} is ambiguous: nothing shows whether the day or the month comes first. ` +
-        'Set `dateOrder` to "DMY" or "MDY".',
+      `The date ${this.examples[column]} is ambiguous: nothing shows the order of day, month and year. ` +
+        'Set `dateOrder` to "DMY", "MDY" or "YMD".',
       'dateOrder',
     );
   }

@@ -26,8 +26,16 @@ export interface Grid {
   delimiter?: string;
 }
 
+/** `trim` is dear beside this check, and few cells need it. */
+export function trimmed(text: string): string {
+  const isVisible = (code: number): boolean => code > 0x20 && code < 0x7f;
+  return text === '' || (isVisible(text.charCodeAt(0)) && isVisible(text.charCodeAt(text.length - 1)))
+    ? text
+    : text.trim();
+}
+
 export function isFilled(cell: Cell): boolean {
-  return typeof cell !== 'string' || cell.trim() !== '';
+  return typeof cell !== 'string' || trimmed(cell) !== '';
 }
 
 export function filledCount(row: Row): number {

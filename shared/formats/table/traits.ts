@@ -1,7 +1,8 @@
+import { readMoment } from '../../types/calendar.ts';
 import type { FormatOptions } from '../options.ts';
 import { hasZone, isoClock, isoMoment } from './dates.ts';
 import { numberText, plainScale } from './numbers.ts';
-import type { Cell } from './rows.ts';
+import { type Cell, trimmed } from './rows.ts';
 
 /** What a cell shows, as bits, so that a whole column is summed up by OR. */
 export const Trait = {
@@ -35,14 +36,17 @@ export const KINDS = Trait.text | Trait.bool | Trait.number | Trait.date | Trait
 
 const BOOLEAN = /^(?:true|false)$/i;
 const CODE_LIKE = /^[+(]?[\d ]+[-)]?$|^\d+e\d+$|^(?:\d{1,3}\.){3}\d{3}$/i;
-const FRACTION = /\.|e-/i;
+/** `10.0` is whole: data frames write it for 10 wherever a column has a gap. */
+const FRACTION = /\.\d*[1-9]|e-/i;
 /** Rules out most text before any dearer test. */
 const MAY_BE_TYPED = /^(?:[-+−(.,]{0,2}\d|[a-z]{3,9}[.,]? (?:[a-z]{3,9} )?\d)/i;
+const SHORT_YEAR = /^\d\d\/\d\d\/\d\d\b/;
 const LONGEST_DATE = 64;
-const POINT = 0x2e;
+const [POINT, COMMA, MINUS, ZERO] = [0x2e, 0x2c, 0x2d, 0x30];
 
 export function readBoolean(text: string): boolean | undefined {
-  return BOOLEAN.test(text) ? text.length === 4 : undefined;
+  if (text === 'true' || text === 'false') return text.length === 4;
+  return (text.length === 4 || text.length === 5) && BOOLEAN.test(text) ? text.length === 4 : undefined;
 }
 
 function numberTraits(text: string): number {
@@ -58,16 +62,21 @@ function numberTraits(text: string): number {
   return traits | (point && comma ? Trait.eitherSeparator : point ? Trait.onlyPoint : Trait.onlyComma);
 }
 
+const momentTraits = (hasClock: boolean, isZoned: boolean): number =>
+  Trait.date | (hasClock ? Trait.clock : 0) | (isZoned ? Trait.zoned : Trait.unzoned);
+
 function dateTraits(text: string, { dateOrder }: FormatOptions): number {
   const preferred = isoMoment(text, dateOrder ?? 'DMY', dateOrder !== undefined);
-  const other = dateOrder || (preferred && text[4] === '-') ? preferred : isoMoment(text, 'MDY', false);
+  const other = dateOrder ? preferred : isoMoment(text, 'MDY', false);
   const iso = preferred ?? other;
   if (!iso) return 0;
-  const traits = Trait.date | (iso.length > 10 ? Trait.clock : 0) | (hasZone(iso) ? Trait.zoned : Trait.unzoned);
+  const traits = momentTraits(iso.length > 10, hasZone(iso));
   if (preferred === other) return traits;
-  if (!preferred || !other) return traits | (preferred ? Trait.onlyDayFirst : Trait.onlyMonthFirst);
+  if (!preferred) return traits | Trait.onlyMonthFirst;
   // Wherever dates are written with points, the day comes first.
-  return /^\d+\./.test(text) ? traits : traits | Trait.eitherOrder;
+  if (other) return /^\d+\./.test(text) ? traits : traits | Trait.eitherOrder;
+  // 24/01/15 cannot start with a month, but it may start with a year.
+  return traits | (SHORT_YEAR.test(text) && isoMoment(text, 'YMD', true) ? Trait.eitherOrder : Trait.onlyDayFirst);
 }
 
 function timeTraits(text: string): number {
@@ -76,20 +85,33 @@ function timeTraits(text: string): number {
   return Trait.time | (text.length === 4 ? Trait.doubtful : Trait.convincing);
 }
 
-const PLAIN_FRACTION = Trait.number | Trait.pointFraction | Trait.convincing;
+/** What `numberTraits` gives for a number with no ornament, at a fraction of the cost; 0 for other text. */
+function plainNumberTraits(text: string, separator: number): number {
+  const scale = plainScale(text, separator);
+  const isNegative = text.charCodeAt(0) === MINUS;
+  if (scale <= 0) return scale < 0 ? 0 : Trait.number | (isNegative ? Trait.convincing : 0);
+  let last = text.length - 1;
+  while (text.charCodeAt(last) === ZERO) last--;
+  const fraction = separator === POINT ? Trait.pointFraction : Trait.commaFraction;
+  const only = separator === POINT ? Trait.onlyPoint : Trait.onlyComma;
+  const start = isNegative ? 1 : 0;
+  const mayBeThousands = scale === 3 && text.length - start <= 7 && text.charCodeAt(start) !== ZERO;
+  const traits = Trait.number | Trait.convincing | (mayBeThousands ? Trait.eitherSeparator : only);
+  return text.charCodeAt(last) === separator ? traits : traits | fraction;
+}
 
 /** No bits for an empty cell. */
 export function traitsOf(cell: Cell, options: FormatOptions): number {
   if (typeof cell !== 'string') {
-    return FRACTION.test(cell.text) ? PLAIN_FRACTION | Trait.commaFraction : Trait.number;
+    return Trait.number | (FRACTION.test(cell.text) ? Trait.pointFraction | Trait.commaFraction | Trait.convincing : 0);
   }
-  const text = cell.trim();
+  const text = trimmed(cell);
   if (text === '' || text === options.nullMarker) return 0;
-  const scale = plainScale(text, POINT);
-  if (scale === 0) return text.startsWith('-') ? Trait.number | Trait.convincing : Trait.number;
-  if (scale > 0 && scale !== 3) return PLAIN_FRACTION | Trait.onlyPoint;
-  if (!MAY_BE_TYPED.test(text)) return readBoolean(text) === undefined ? Trait.text : Trait.bool;
-  if (text.length > LONGEST_DATE) return Trait.text;
-  if (text[4] === '-' && text.length >= 10) return dateTraits(text, options) || Trait.text;
+  const moment = readMoment(text);
+  if (moment) return momentTraits(moment.hasTime, moment.offsetSeconds !== undefined);
+  const plain = plainNumberTraits(text, POINT) || plainNumberTraits(text, COMMA);
+  if (plain) return plain;
+  if (readBoolean(text) !== undefined) return Trait.bool;
+  if (text.length > LONGEST_DATE || !MAY_BE_TYPED.test(text)) return Trait.text;
   return numberTraits(text) || timeTraits(text) || dateTraits(text, options) || Trait.text;
 }

@@ -2,6 +2,7 @@ import { crc32 } from 'node:zlib';
 import { SaxesParser } from 'saxes';
 import yauzl from 'yauzl';
 import { messageOf } from '../../errors.ts';
+import { LIMITS } from '../../limits.ts';
 import { checkSize, FILE_LIMITS } from '../limits.ts';
 import { FileRefusal } from '../refusal.ts';
 
@@ -55,15 +56,20 @@ export class Archive {
     }
   }
 
-  sizeOf(path: string): number {
-    return this.entry(path).uncompressedSize;
-  }
-
   /** Feeds a part to the handlers, pausing after each chunk so that the caller can take what they gathered. */
   async *scan(path: string, handlers: XmlHandlers): AsyncGenerator<void> {
     const parser = new SaxesParser();
-    parser.on('opentag', ({ name, attributes }) => handlers.open?.(localName(name), attributes));
-    parser.on('closetag', ({ name }) => handlers.close?.(localName(name)));
+    let depth = 0;
+    let sinceTag = 0;
+    parser.on('opentag', ({ name, attributes }) => {
+      if (++depth > LIMITS.nesting) throw new Error(`${path} is nested more than ${LIMITS.nesting} levels deep`);
+      sinceTag = 0;
+      handlers.open?.(localName(name), attributes);
+    });
+    parser.on('closetag', ({ name }) => {
+      depth--;
+      handlers.close?.(localName(name));
+    });
     parser.on('text', (text) => handlers.text?.(text));
     parser.on('cdata', (text) => handlers.text?.(text));
     const decoder = new TextDecoder('utf-8', { fatal: true });
@@ -72,6 +78,9 @@ export class Archive {
       let checksum = 0;
       for await (const chunk of await this.zip.openReadStreamPromise(entry)) {
         checksum = crc32(chunk, checksum);
+        // The parser holds text until its element ends.
+        sinceTag += chunk.length;
+        checkSize('A cell of the workbook', sinceTag, FILE_LIMITS.recordCharacters);
         parser.write(decoder.decode(chunk, { stream: true }));
         yield;
       }
@@ -83,6 +92,7 @@ export class Archive {
   }
 
   async read(path: string, handlers: XmlHandlers): Promise<void> {
+    checkSize(`The workbook's ${path}`, this.entry(path).uncompressedSize, FILE_LIMITS.heldPartBytes);
     for await (const _ of this.scan(path, handlers));
   }
 

@@ -1,5 +1,5 @@
 import { parseDecimal } from '../../json/decimal.ts';
-import { checkRecordLength, FILE_LIMITS } from '../limits.ts';
+import { checkColumns, checkRecordLength } from '../limits.ts';
 import { FileRefusal } from '../refusal.ts';
 import type { Cell, Row } from '../table/rows.ts';
 import { type Attributes, damaged } from './archive.ts';
@@ -32,29 +32,39 @@ export async function* sheetRows(workbook: Workbook, sheet: Sheet): AsyncGenerat
   let cell: Attributes = {};
   let column = -1;
   let characters = 0;
+  let isFormula = false;
+  const count = (text: string): void => {
+    characters += text.length;
+    checkRecordLength(characters, row.line);
+  };
   const chunks = workbook.archive.scan(sheet.path, {
     open(name, attributes) {
       if (name === 'c') {
         cell = attributes;
+        isFormula = false;
         column = cell.r ? columnOf(cell.r) : column + 1;
       } else if (name === 'row') {
         row = { line: Number(attributes.r ?? row.line + 1), cells: [] };
         column = -1;
         characters = 0;
-      } else collector.mark(name, true);
+      } else if (name === 'f') isFormula = true;
+      else collector.mark(name, true);
     },
-    text: (text) => collector.add(text),
+    text(text) {
+      count(text);
+      collector.add(text);
+    },
     close(name) {
       if (name === 'c') {
         const value = cellOf(collector.take(), cell, workbook);
-        if (value === '') return;
-        if (column >= FILE_LIMITS.columns) {
+        if (value === '' && isFormula && cell.t !== 'str') {
           throw new FileRefusal(
-            `Row ${row.line} has a cell past column ${FILE_LIMITS.columns}, BigQuery's last. Remove it.`,
+            `A formula in row ${row.line} has no saved result. Open the workbook in a spreadsheet program and save it.`,
           );
         }
-        characters += String(value).length;
-        checkRecordLength(characters, row.line);
+        if (value === '') return;
+        checkColumns(column + 1, row.line);
+        if (cell.t === 's') count(String(value));
         while (row.cells.length < column) row.cells.push('');
         row.cells[column] = value;
       } else if (name !== 'row') collector.mark(name, false);

@@ -1,5 +1,4 @@
 import { posix } from 'node:path';
-import { checkSize, FILE_LIMITS } from '../limits.ts';
 import { type Archive, damaged } from './archive.ts';
 import { builtInCode, type NumberFormat, numberFormat } from './number-formats.ts';
 
@@ -61,7 +60,6 @@ async function relationshipsOf(archive: Archive, part: string): Promise<Relation
 }
 
 async function readStrings(archive: Archive, path: string): Promise<string[]> {
-  checkSize("The workbook's text", archive.sizeOf(path), FILE_LIMITS.sharedStringBytes);
   const strings: string[] = [];
   const collector = new TextCollector();
   await archive.read(path, {

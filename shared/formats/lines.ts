@@ -3,15 +3,16 @@ import { checkRecordLength, FILE_LIMITS } from './limits.ts';
 export type Newline = '\n' | '\r';
 
 const HEAD_LINES = 300;
-const HEAD_CHARACTERS = 2_000_000;
+const HEAD_CHARACTERS = 1_000_000;
 
-/** The first few hundred lines of a text, from which its dialect is worked out. */
+/** The first few hundred filled lines of a text, from which its dialect is worked out. */
 export async function readHead(texts: AsyncIterable<string>): Promise<string> {
   let head = '';
   let lines = 0;
   for await (const text of texts) {
-    for (const { index } of text.matchAll(/\r\n?|\n/g)) {
-      if (++lines === HEAD_LINES) return head + text.slice(0, index);
+    for (const { index, 0: content } of text.matchAll(/[^\s,;][^\r\n]*/g)) {
+      const end = index + content.length;
+      if (end < text.length && ++lines === HEAD_LINES) return head + text.slice(0, end);
     }
     head += text;
     if (head.length > HEAD_CHARACTERS) break;

@@ -9,16 +9,19 @@ const NOT_TEXT =
   /^(?:504b0304|d0cf11e0|5041523115|4f626a01|255044462d|89504e47|ffd8ff|425a68..314159|28b52ffd|fd377a58)/;
 /** Names and codes are too little to tell these from Western European, so they are read only when `encoding` asks. */
 const OTHER_LATIN = /^(?:ISO-8859-[29]|windows-125[0478])$/;
+const NOT_ASCII = /[^\r -~]/;
 const OPENING_WORDS = 10;
 const SAMPLE_BYTES = 4096;
 /** chardet is sure of UTF-8 only after four characters that are not ASCII. */
 const SAMPLE_REPEATS = 4;
 
 /** The opening words, and those that are not plain ASCII. The rest say nothing, and would drown these out. */
-function sampleOf(bytes: Buffer, isEnd: boolean): Buffer {
+function sampleOf(bytes: Buffer): Buffer {
   const words = bytes.toString('latin1').split(/[\t\n ,;]/);
-  if (!isEnd && words.length > 1) words.pop();
-  const telling = words.filter((word, index) => index < OPENING_WORDS || /[^\r -~]/.test(word));
+  const last = words.pop()!;
+  const telling = words.filter((word, index) => index < OPENING_WORDS || NOT_ASCII.test(word));
+  // The last word may be cut off within a character, so it counts only when there is no other.
+  if (!telling.some((word) => NOT_ASCII.test(word))) telling.push(last);
   return Buffer.from(`${telling.join(' ')} `.repeat(SAMPLE_REPEATS), 'latin1').subarray(0, SAMPLE_BYTES);
 }
 
@@ -65,7 +68,7 @@ export async function* readText(bytes: AsyncIterable<Buffer>, encoding?: string)
       // Only the first bytes that are not ASCII show the encoding, however late they come.
       const next = await blocks.next();
       const both = next.done ? block : Buffer.concat([block, next.value]);
-      const match = analyse(sampleOf(both, next.done === true)).find(({ name }) => !OTHER_LATIN.test(name));
+      const match = analyse(sampleOf(both)).find(({ name }) => !OTHER_LATIN.test(name));
       if (!match) throw new FileRefusal('The encoding is not clear. Set `encoding`, or save as UTF-8.', 'encoding');
       decode = decoderFor(match.name);
       yield decode(both);

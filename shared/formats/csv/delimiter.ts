@@ -1,14 +1,18 @@
-import { filledCount, isBlankRow, type Row, usualLength } from '../table/rows.ts';
+import { numberText } from '../table/numbers.ts';
+import { filledCount, isBlankRow, type Row, textOf, usualLength } from '../table/rows.ts';
 
 /** In order of preference. A delimiter with its padding comes first, so that it wins when every row is padded. */
 const CANDIDATES = ['\t', '; ', ';', ', ', ',', ' | ', '|'];
 /** ASCII's unit separator: it leaves the lines of a one-column file whole. */
 const NO_DELIMITER = '\x1f';
 
+const isNumber = (text: string): boolean => (numberText(text, ',') ?? numberText(text, '.')) !== undefined;
+
 /** How many rows the delimiter cuts into the same number of cells, or 0 if it seems to be part of the text. */
 function score(delimiter: string, rows: Row[]): number {
   const first = rows.findIndex(({ cells }) => cells.length > 1);
   if (first < 0) return 0;
+  if (first > 0 && isNumber(textOf(rows[first]!))) return 0;
   const length = usualLength(rows.slice(first));
   const even = rows.filter(({ cells }) => cells.length === length);
   if (length === 1) return first === 0 ? 0.5 : 0;

@@ -2,7 +2,7 @@ import Papa from 'papaparse';
 import { checkColumns } from '../limits.ts';
 import { countOf, type Newline, type Splitter } from '../lines.ts';
 import { FileRefusal } from '../refusal.ts';
-import type { Row } from '../table/rows.ts';
+import { type Row, trimmed } from '../table/rows.ts';
 
 export interface Dialect {
   delimiter: string;
@@ -14,6 +14,16 @@ export interface Dialect {
   padded: boolean;
 }
 
+/** One call of the parser. */
+interface Run {
+  lines: string;
+  rows: Row[];
+  taken: number;
+  problem: string | undefined;
+}
+
+const CARRIAGE_RETURN = 0x0d;
+const DOS_END_OF_FILE = '\x1a';
 const STRAY_QUOTE =
   'A quoted cell holds a quote that is not doubled. If quotes are ordinary text here, set `quote` to "".';
 const QUOTED_NEWLINE = 'A quoted cell is not closed on its line, and `allowQuotedNewlines` is off.';
@@ -21,12 +31,15 @@ const QUOTED_NEWLINE = 'A quoted cell is not closed on its line, and `allowQuote
 /** Papa Parse cuts the cells. This adds line numbers, mixed line ends, and a fresh start after a broken row. */
 export class RowSplitter implements Splitter<Row> {
   line = 1;
+  /** Kept between calls: V8 puts each new parser in old memory, where it would hold on to its rows. */
+  private parser: Papa.Parser | undefined;
+  private run: Run | undefined;
 
   constructor(private readonly dialect: Dialect) {}
 
   take(text: string, isLast: boolean, rows: Row[]): number {
     const { newline } = this.dialect;
-    const unended = isLast && text !== '' && !text.endsWith(newline);
+    const unended = isLast && text !== '' && text !== DOS_END_OF_FILE && !text.endsWith(newline);
     const lines = unended ? text + newline : text.slice(0, text.lastIndexOf(newline) + 1);
     const endOfLine = (from: number): number => lines.indexOf(newline, from) + 1 || lines.length;
     let start = 0;
@@ -54,32 +67,40 @@ export class RowSplitter implements Splitter<Row> {
   }
 
   /** Reads whole lines until they end, or up to a row that is broken or whose quote is still open. */
-  private parse(lines: string, rows: Row[]): { taken: number; problem?: string } {
-    const { delimiter, quote, newline, allowQuotedNewlines, padded } = this.dialect;
-    const hasQuotes = quote !== '' && lines.includes(quote);
-    let taken = 0;
-    let problem: string | undefined;
-    const step = ({ data, errors, meta }: Papa.ParseStepResult<string[][]>): void => {
-      if (taken === lines.length) return;
-      const text = lines.slice(taken, meta.cursor - 1);
-      const breaks = hasQuotes ? countOf(text, newline) : 0;
-      if (errors.length > 0 || (breaks > 0 && !allowQuotedNewlines)) {
-        if (errors[0]?.code === 'InvalidQuotes') problem = STRAY_QUOTE;
-        else if (!allowQuotedNewlines) problem = QUOTED_NEWLINE;
-        parser.abort();
-        return;
-      }
-      const cells = data[0]!;
-      checkColumns(cells.length, this.line);
-      if (text.endsWith('\r')) dropCarriageReturn(cells, text, delimiter);
-      rows.push({ line: this.line, cells: padded ? cells.map((cell) => cell.trim()) : cells, text });
-      this.line += breaks + 1;
-      taken = meta.cursor;
-    };
+  private parse(lines: string, rows: Row[]): Run {
+    const run: Run = { lines, rows, taken: 0, problem: undefined };
+    this.run = run;
+    this.parser ??= this.newParser();
+    this.parser.parse(lines, 0, false);
+    this.run = undefined;
+    return run;
+  }
+
+  private newParser(): Papa.Parser {
+    const { delimiter, quote, newline } = this.dialect;
+    const step = (result: Papa.ParseStepResult<string[][]>): void => this.addRow(result, this.run!);
     // The "fast" mode is slower on V8, and is used only because it is the way to ignore quotes.
-    const parser = new Papa.Parser({ delimiter, newline, quoteChar: quote || '"', fastMode: quote === '', step });
-    parser.parse(lines, 0, false);
-    return { taken, problem };
+    return new Papa.Parser({ delimiter, newline, quoteChar: quote || '"', fastMode: quote === '', step });
+  }
+
+  private addRow({ data, errors, meta }: Papa.ParseStepResult<string[][]>, run: Run): void {
+    const { delimiter, newline, allowQuotedNewlines, padded } = this.dialect;
+    if (run.taken === run.lines.length) return;
+    const text = run.lines.slice(run.taken, meta.cursor - 1);
+    const breaks = countOf(text, newline);
+    if (errors.length > 0 || (breaks > 0 && !allowQuotedNewlines)) {
+      if (errors[0]?.code === 'InvalidQuotes') run.problem = STRAY_QUOTE;
+      else if (!allowQuotedNewlines) run.problem = QUOTED_NEWLINE;
+      this.parser?.abort();
+      this.parser = undefined;
+      return;
+    }
+    const cells = data[0]!;
+    checkColumns(cells.length, this.line);
+    if (text.charCodeAt(text.length - 1) === CARRIAGE_RETURN) dropCarriageReturn(cells, text, delimiter);
+    if (text !== '') run.rows.push({ line: this.line, cells: padded ? cells.map(trimmed) : cells, text });
+    this.line += breaks + 1;
+    run.taken = meta.cursor;
   }
 }
 

@@ -7,6 +7,7 @@ function hasRecordPerLine(head: string): boolean {
   const lines = head.split(/[\r\n]/).map((line) => line.trim());
   const [first = '', second = '', ...others] = lines.filter((line) => line !== '');
   const isRecord = (line: string): boolean => line.startsWith('{') && line.endsWith('}');
+  if (first.endsWith('},')) return false;
   if (isRecord(first)) return second !== '' || !first.includes('}{');
   // Either the first record goes on in the next line, or the first line is broken and records follow it.
   const goesOn = first.startsWith('[') ? !first.endsWith(']') : /^["}]/.test(second);

@@ -18,6 +18,7 @@ const twoDigits = (value: string | number): string => String(value).padStart(2, 
 
 /** A time of day as `HH:MM:SS[.F]`, followed by `Z` or `±HH:MM` if it names a zone. */
 export function isoClock(text: string): string | undefined {
+  if (text.length === 8 && text[5] === ':' && readClock(text)) return text;
   const match = CLOCK.exec(text);
   if (!match) return undefined;
   const [, hours, minutes, seconds = ':00', half, zone = ''] = match;
@@ -57,7 +58,7 @@ export function isoMoment(text: string, order: DateOrder, shortYears: boolean): 
   }
   const numbered = NUMBERED.exec(text);
   if (numbered) {
-    const [, first = '', , second = '', third = '', time] = numbered;
+    const { 1: first = '', 3: second = '', 4: third = '', 5: time } = numbered;
     if (first.length === 4) return assemble(first, second, third, time);
     if (third.length !== 4 && !shortYears && !PLAINLY_DATE.test(text)) return undefined;
     if (order === 'YMD') return assemble(first, second, third, time);

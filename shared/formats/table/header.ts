@@ -30,6 +30,36 @@ function isBetterHeader(later: Candidate, best: Candidate): boolean {
   return lead > 0 || (lead === 0 && later.afterGap);
 }
 
+const startsWithDigit = (cell: Cell | undefined): boolean => /^\s*-?\d/.test(String(cell));
+
+/** Taking the wrong row for the header would lose rows or misname columns, so a close call is the user's to make. */
+function checkRivals(header: Candidate, candidates: Candidate[], rows: Candidate[]): void {
+  const { line } = header.row;
+  const holdsFigure = ({ row }: Candidate): boolean =>
+    row.cells.some((cell) => /^[-\d.,:/ ]*\d$/.test(String(cell).slice(0, 40)));
+  const previous = rows[rows.indexOf(header) - 1];
+  // One word above a column of figures may be its name, or a gap in the first row of data.
+  const mayBeData = header.labels === 1 && previous?.labels === 1 && (!header.afterGap || previous === rows[0]);
+  // Above a table of words, a row such as `Printed,2024-01-05` may be a title.
+  const mayBeTitle = header.labels === 0 && holdsFigure(header);
+  const rival = candidates.find((other) =>
+    mayBeData ? other === previous : mayBeTitle && other.row.line > line && !holdsFigure(other),
+  );
+  if (rival) {
+    throw new FileRefusal(
+      `The header may be on line ${line} or on line ${rival.row.line}. Set \`skipLeadingRows\` to the one that it is on.`,
+      'skipLeadingRows',
+    );
+  }
+  if (rows.filter(({ row, filled }) => row.line < line && filled > 1 && startsWithDigit(row.cells[0])).length > 1) {
+    throw new FileRefusal(
+      `The file seems to hold two tables: there is data above the header on line ${line}. ` +
+        `Split it, or set \`skipLeadingRows\` to ${line} to load only the lower one.`,
+      'skipLeadingRows',
+    );
+  }
+}
+
 /** The header is the row above the data that best names its columns. Whatever is above it is a title. */
 export function findHeader({ sample, ragged }: Grid, likeness: (row: Row) => Likeness): Row | undefined {
   const length = usualLength(sample);
@@ -47,8 +77,11 @@ export function findHeader({ sample, ragged }: Grid, likeness: (row: Row) => Lik
   const dataStart = rows.findIndex((row) => isData(row) && row.filled * 4 > fullest * 3);
   const above = dataStart < 0 ? rows : rows.slice(0, dataStart);
   const candidates = above.filter((row) => !row.row.problem && !isData(row) && isWide(row));
-  if (candidates.length > 0)
-    return candidates.reduce((best, later) => (isBetterHeader(later, best) ? later : best)).row;
+  if (candidates.length > 0) {
+    const header = candidates.reduce((best, later) => (isBetterHeader(later, best) ? later : best));
+    checkRivals(header, candidates, rows);
+    return header.row;
+  }
   if (sample.length === 0) return undefined;
   const first = rows[Math.max(dataStart, 0)]!.row;
   throw new FileRefusal(

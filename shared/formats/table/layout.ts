@@ -1,7 +1,10 @@
 import type { FormatOptions } from '../options.ts';
 import { distinctKeys, findHeader, rowsAround } from './header.ts';
 import { type Likeness, likenessTo } from './likeness.ts';
-import { filledCount, type Grid, isBlankRow, isFilled, type Row, usualLength } from './rows.ts';
+import { filledCount, type Grid, isBlankRow, isFilled, type Row, textOf, usualLength } from './rows.ts';
+
+const isRule = (row: Row): boolean =>
+  row.cells.every((cell) => /^[-=:+ ]*$/.test(String(cell))) && /--|==/.test(textOf(row));
 
 /** Where a table's data starts, what its columns are called, and which rows fit it. */
 export class Layout {
@@ -10,6 +13,8 @@ export class Layout {
   readonly titles: Row[];
   /** The first row below the header, if it holds units or more names rather than data. */
   private readonly subheaderLine: number | undefined;
+  /** The dashes with which database shells underline the header. */
+  private readonly ruleLine: number | undefined;
   private readonly names: string[];
   private readonly fewestCells: number;
   private readonly mostCells: number;
@@ -32,6 +37,7 @@ export class Layout {
     const named = names ? names.findLastIndex(isFilled) + 1 : length;
     this.fewestCells = grid.ragged || options.allowJaggedRows ? 0 : named;
     this.mostCells = Math.max(this.keys.length, length);
+    this.ruleLine = header && below[0] && isRule(below[0]) ? below[0].line : undefined;
     const [first, second] = below.slice(0, 2).map(likeness);
     // One odd cell in an otherwise ordinary row is data.
     const fewestLabels = isFilled(below[0]?.cells[0] ?? '') ? 2 : 1;
@@ -61,7 +67,7 @@ export class Layout {
 
   /** False for titles, blank rows and the header, which files that were joined together repeat. */
   holds(row: Row): boolean {
-    if (row.line <= this.headerLine || isBlankRow(row)) return false;
+    if (row.line <= this.headerLine || row.line === this.ruleLine || isBlankRow(row)) return false;
     const { names } = this;
     if (names.length < 2 || row.cells[1] !== names[1]) return true;
     // A repeated header may start with its file's byte order mark, and the quotes that follow one are not undone.

@@ -26,9 +26,10 @@ export interface Grid {
   delimiter?: string;
 }
 
+const isVisible = (code: number): boolean => code > 0x20 && code < 0x7f;
+
 /** `trim` is dear beside this check, and few cells need it. */
 export function trimmed(text: string): string {
-  const isVisible = (code: number): boolean => code > 0x20 && code < 0x7f;
   return text === '' || (isVisible(text.charCodeAt(0)) && isVisible(text.charCodeAt(text.length - 1)))
     ? text
     : text.trim();

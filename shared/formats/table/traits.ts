@@ -40,6 +40,8 @@ const CODE_LIKE = /^[+(]?[\d ]+[-)]?$|^\d+e\d+$|^(?:\d{1,3}\.){3}\d{3}$/i;
 const FRACTION = /\.\d*[1-9]|e-/i;
 /** Rules out most text before any dearer test. */
 const MAY_BE_TYPED = /^(?:[-+−(.,]{0,2}\d|[a-z]{3,9}[.,]? (?:[a-z]{3,9} )?\d)/i;
+const STARTS_AS_DATE = /^\d{1,4}[-/.] ?\d\d?[-/.] ?\d/;
+const POINTED_DATE = /^\d\d?\. ?\d/;
 const SHORT_YEAR = /^\d\d\/\d\d\/\d\d\b/;
 const LONGEST_DATE = 64;
 const [POINT, COMMA, MINUS, ZERO] = [0x2e, 0x2c, 0x2d, 0x30];
@@ -67,14 +69,15 @@ const momentTraits = (hasClock: boolean, isZoned: boolean): number =>
 
 function dateTraits(text: string, { dateOrder }: FormatOptions): number {
   const preferred = isoMoment(text, dateOrder ?? 'DMY', dateOrder !== undefined);
-  const other = dateOrder ? preferred : isoMoment(text, 'MDY', false);
-  const iso = preferred ?? other;
+  const iso = preferred ?? (dateOrder ? undefined : isoMoment(text, 'MDY', false));
   if (!iso) return 0;
   const traits = momentTraits(iso.length > 10, hasZone(iso));
-  if (preferred === other) return traits;
+  if (dateOrder) return traits;
   if (!preferred) return traits | Trait.onlyMonthFirst;
   // Wherever dates are written with points, the day comes first.
-  if (other) return /^\d+\./.test(text) ? traits : traits | Trait.eitherOrder;
+  if (POINTED_DATE.test(text)) return traits | Trait.onlyDayFirst;
+  const monthFirst = isoMoment(text, 'MDY', false);
+  if (monthFirst) return monthFirst === preferred ? traits : traits | Trait.eitherOrder;
   // 24/01/15 cannot start with a month, but it may start with a year.
   return traits | (SHORT_YEAR.test(text) && isoMoment(text, 'YMD', true) ? Trait.eitherOrder : Trait.onlyDayFirst);
 }
@@ -113,5 +116,6 @@ export function traitsOf(cell: Cell, options: FormatOptions): number {
   if (plain) return plain;
   if (readBoolean(text) !== undefined) return Trait.bool;
   if (text.length > LONGEST_DATE || !MAY_BE_TYPED.test(text)) return Trait.text;
+  if (STARTS_AS_DATE.test(text)) return dateTraits(text, options) || Trait.text;
   return numberTraits(text) || timeTraits(text) || dateTraits(text, options) || Trait.text;
 }

@@ -1,3 +1,4 @@
+import { startBigQuery } from './bigquery/index.ts';
 import type { LoggedCall } from './kernel/calls.ts';
 import type { FaultRule, RandomFaults } from './kernel/faults.ts';
 import { createKernel, type Kernel } from './kernel/index.ts';
@@ -57,7 +58,7 @@ export async function startLocalCloud(options: LocalCloudOptions = {}): Promise<
   const { dataDir, projectId = 'local', port = 0 } = options;
   const kernel = createKernel(projectId, dataDir);
   const { clock, work, faults } = kernel;
-  let bigQuery: { close(): unknown } | undefined;
+  let closeBigQuery: (() => Promise<void>) | undefined;
   let closing: Promise<void> | undefined;
 
   async function shutDown(): Promise<void> {
@@ -66,7 +67,7 @@ export async function startLocalCloud(options: LocalCloudOptions = {}): Promise<
     kernel.http.close();
     kernel.grpc.close();
     await stopped;
-    await bigQuery?.close();
+    await closeBigQuery?.();
     kernel.folder.close();
   }
 
@@ -74,6 +75,8 @@ export async function startLocalCloud(options: LocalCloudOptions = {}): Promise<
     faults.set(options.faults);
     const broker = startPubSub(kernel);
     const storage = startStorage(kernel, broker);
+    const bigQuery = await startBigQuery(kernel, storage.objects);
+    closeBigQuery = bigQuery.close;
     const tasks = startTasks(kernel);
     const scheduler = new Scheduler(kernel, broker);
     serveControls(kernel);
@@ -81,6 +84,7 @@ export async function startLocalCloud(options: LocalCloudOptions = {}): Promise<
       endpoints: { projectId, ...(await listen(kernel, port)) },
       clock: { now: clock.now, advance: clock.advance },
       async provision(resources) {
+        await bigQuery.provision(resources);
         for (const topic of resources.topics ?? []) broker.ensureTopic(topic);
         if (resources.subscriptions) broker.provision('provision', resources.subscriptions);
         storage.provision(resources);

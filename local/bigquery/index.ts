@@ -1,0 +1,44 @@
+import type { Kernel } from '../kernel/index.ts';
+import type { ObjectStore } from '../kernel/object-store.ts';
+import type { Resources } from '../resources.ts';
+import { scheduleExpiry } from './expiry.ts';
+import { runQuery } from './jobs/query.ts';
+import { JobRunner } from './jobs/runner.ts';
+import { serveDatasets } from './rest/datasets.ts';
+import { serveJobs } from './rest/jobs.ts';
+import { serveQueries } from './rest/queries.ts';
+import { serveTableData } from './rest/tabledata.ts';
+import { serveTables } from './rest/tables.ts';
+import { Database } from './store/database.ts';
+import { createDataset } from './store/datasets.ts';
+import { serveWrites } from './write/index.ts';
+import { Ingest } from './write/ingest.ts';
+
+export interface LocalBigQuery {
+  provision(resources: Resources): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** Serves BigQuery's REST, Storage Write and Storage Read APIs, with the tables in DuckDB. */
+export async function startBigQuery(kernel: Kernel, _objects: ObjectStore): Promise<LocalBigQuery> {
+  const db = await Database.open(kernel);
+  const ingest = new Ingest(db);
+  const jobs = new JobRunner(db, { query: runQuery });
+  serveDatasets(db);
+  serveTables(db);
+  serveTableData(db, ingest);
+  serveJobs(db, jobs);
+  serveQueries(db, jobs);
+  serveWrites(db, ingest);
+  scheduleExpiry(db);
+  return {
+    provision: ({ datasets = [] }) =>
+      db.transaction(async (tx) => {
+        for (const { project = kernel.projectId, name, location } of datasets) {
+          const reference = { projectId: project, datasetId: name };
+          if (!tx.findDataset(reference)) createDataset(tx, reference, { location });
+        }
+      }),
+    close: () => db.close(),
+  };
+}

@@ -1,0 +1,185 @@
+import { randomUUID } from 'node:crypto';
+import type { Call } from '../../kernel/calls.ts';
+import { ApiError } from '../../kernel/errors.ts';
+import { alreadyExists, invalid, notFound } from '../errors.ts';
+import { checkLabels, datasetLabel, type TableReference, tablePath, undecorated } from '../names.ts';
+import { type Database, SqlError } from '../store/database.ts';
+import { spellLocation } from '../store/datasets.ts';
+import { BadValue } from '../values/value.ts';
+import {
+  type Configuration,
+  type Job,
+  type JobError,
+  type JobReference,
+  type JobRun,
+  jobKey,
+  jobLabel,
+  type Outcome,
+} from './job.ts';
+import { checkQuery, queryLocation } from './query.ts';
+
+export type JobKinds = Record<string, (run: JobRun) => Promise<void>>;
+
+export interface JobRequest {
+  jobReference?: Partial<JobReference>;
+  configuration?: Configuration;
+}
+
+/** Accepts jobs, runs them as the kernel's work, and records how they end. */
+export class JobRunner {
+  readonly #db: Database;
+  readonly #kinds: JobKinds;
+  readonly #running = new Map<string, { ended: Promise<void>; stop: AbortController }>();
+
+  constructor(db: Database, kinds: JobKinds) {
+    this.#db = db;
+    this.#kinds = kinds;
+    for (const job of db.list<Job>('job ').sort((a, b) => +a.statistics.creationTime - +b.statistics.creationTime)) {
+      const table = importedTable(job.configuration);
+      if (table) db.quotas.count('imports', table, Number(job.statistics.creationTime));
+      // Not at once: the other services are provisioned first.
+      if (job.status.state !== 'DONE') db.kernel.work.at(db.now, () => this.start(job, { needs() {} }));
+    }
+  }
+
+  /** Checks a request and gives its job, which is yet to be accepted. */
+  draft(projectId: string, { jobReference, configuration = {} }: JobRequest): Job {
+    const kinds = Object.keys(this.#kinds).filter((kind) => kind in configuration);
+    if (kinds.length !== 1)
+      throw invalid(`Job configuration must contain exactly one of: ${Object.keys(this.#kinds).join(', ')}.`);
+    const jobId = jobReference?.jobId ?? `job_${randomUUID()}`;
+    if (!/^[\w-]{1,1024}$/.test(jobId)) {
+      throw invalid(
+        `Invalid job ID "${jobId}". Job IDs must be alphanumeric (plus underscores and dashes) and must be at most 1024 characters long.`,
+      );
+    }
+    checkLabels(configuration.labels);
+    if (configuration.query) checkQuery(configuration.query);
+    const table = mainTable(configuration);
+    const home = table && (this.#db.findTable(table) ?? this.#db.dataset(table)).location;
+    const location = spellLocation(
+      jobReference?.location ||
+        home ||
+        (configuration.query && queryLocation(this.#db, projectId, configuration.query)) ||
+        'US',
+    );
+    if (home && home !== location)
+      throw notFound(`Dataset ${datasetLabel(table)} was not found in location ${location}`);
+    const now = String(this.#db.now);
+    return {
+      jobReference: { projectId, jobId, location },
+      configuration: { ...configuration, jobType: kinds[0]!.toUpperCase() },
+      status: { state: 'RUNNING' },
+      statistics: { creationTime: now, startTime: now },
+    };
+  }
+
+  /** Records the job, unless its id has been used. */
+  accept(job: Job): Promise<void> {
+    return this.#db.transaction(async (tx) => {
+      if (tx.get(jobKey(job.jobReference))) throw alreadyExists(`Job ${jobLabel(job.jobReference)}`);
+      const table = importedTable(job.configuration);
+      if (table) tx.quotas.take('imports', table);
+      tx.put(jobKey(job.jobReference), job);
+    });
+  }
+
+  /** Resolves when the job has ended, well or badly. */
+  start(job: Job, { needs }: Call): Promise<void> {
+    const [db, key, stop] = [this.#db, jobKey(job.jobReference), new AbortController()];
+    const finish: JobRun['finish'] = (work) =>
+      db.transaction(async (tx) => {
+        const outcome = await work(tx);
+        stop.signal.throwIfAborted();
+        tx.put(key, this.#ended(job, outcome));
+      });
+    const ended = this.#run({ db, job, needs, finish, stopped: stop.signal })
+      .catch((error) => db.transaction(async (tx) => tx.put(key, this.#failed(job, error))))
+      .finally(() => this.#running.delete(key));
+    this.#running.set(key, { ended, stop });
+    db.kernel.work.busy(ended);
+    return ended;
+  }
+
+  async dryRun(job: Job, { needs }: Call): Promise<Job> {
+    let result = this.#ended(job, { statistics: {} });
+    const finish: JobRun['finish'] = async (work) => {
+      result = this.#ended(job, await this.#db.rehearse(work));
+    };
+    if (job.configuration.query)
+      await this.#kinds.query!({ db: this.#db, job, needs, finish, stopped: new AbortController().signal });
+    return result;
+  }
+
+  /** Without a location, only the jobs of the multi-regions are found. */
+  find(projectId: string, jobId: string, location: string | null): Job {
+    for (const place of location ? [spellLocation(location)] : ['US', 'EU']) {
+      const job = this.#db.get<Job>(jobKey({ projectId, jobId, location: place }));
+      if (job) return job;
+    }
+    throw notFound(`Job ${projectId}:${jobId}`);
+  }
+
+  /** The job's record, once it has ended or the time is up. */
+  async wait({ jobReference }: Job, timeoutMs: number): Promise<Job> {
+    let timer: NodeJS.Timeout | undefined;
+    const timeout = new Promise((resolve) => {
+      timer = setTimeout(resolve, timeoutMs);
+    });
+    await Promise.race([this.#running.get(jobKey(jobReference))?.ended, timeout]).finally(() => clearTimeout(timer));
+    return this.#db.get(jobKey(jobReference))!;
+  }
+
+  cancel(job: Job): void {
+    const reason = new ApiError('ABORTED', 'Job execution was cancelled: User requested cancellation', {
+      reason: 'stopped',
+    });
+    this.#running.get(jobKey(job.jobReference))?.stop.abort(reason);
+  }
+
+  async #run(run: JobRun): Promise<void> {
+    const { configuration, jobReference } = run.job;
+    const table = mainTable(configuration);
+    const resource = `${table ? tablePath(table) : ''}/jobs/${jobReference.jobId}`;
+    if (this.#db.kernel.faults.pick({ service: 'bigquery', method: 'jobs.insert', resource }, ['job-failure'])) {
+      throw new ApiError(
+        'UNAVAILABLE',
+        'Error encountered during execution. Retrying may solve the problem (injected fault).',
+      );
+    }
+    await this.#kinds[configuration.jobType!.toLowerCase()]!(run);
+  }
+
+  #ended(job: Job, { statistics, configuration, errors }: Outcome): Job {
+    return {
+      ...job,
+      configuration: { ...job.configuration, ...configuration },
+      status: { state: 'DONE', errors },
+      statistics: { ...job.statistics, ...statistics, endTime: String(this.#db.now) },
+    };
+  }
+
+  #failed(job: Job, error: unknown): Job {
+    const { reason, message, location } =
+      error instanceof SqlError || error instanceof BadValue ? invalid(error.message) : ApiError.from(error);
+    const errorResult: JobError = { reason, message, location };
+    const errors = [errorResult, ...((error as { errors?: JobError[] }).errors ?? [])];
+    return { ...this.#ended(job, { statistics: {} }), status: { state: 'DONE', errorResult, errors } };
+  }
+}
+
+function destinationOf(configuration: Configuration): TableReference | undefined {
+  const table = configuration.query?.destinationTable;
+  return table && undecorated(table)[0];
+}
+
+/** The table that decides where a job runs. */
+function mainTable(configuration: Configuration): TableReference | undefined {
+  return destinationOf(configuration);
+}
+
+/** The name under which a job counts towards the daily quota of its table. */
+function importedTable(configuration: Configuration): string | undefined {
+  const table = destinationOf(configuration);
+  return table && tablePath(table);
+}

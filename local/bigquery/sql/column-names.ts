@@ -1,0 +1,39 @@
+import { Cursor } from './cursor.ts';
+import { INTERVAL_UNITS } from './date-parts.ts';
+import { NOW } from './rewrite.ts';
+import { is, isName, split, type Token } from './tokens.ts';
+
+/** Names the unnamed columns of the outermost SELECT `f0_`, `f1_` and so on. */
+export function nameColumns(tokens: Token[]): Token[] {
+  const cursor = new Cursor(tokens);
+  const head = cursor.until('SELECT');
+  if (cursor.done) return tokens;
+  head.push(cursor.next());
+  const list = cursor.until('FROM', 'UNION', 'INTERSECT', 'ORDER', 'LIMIT');
+  const made = (kind: Token['kind'], text: string): Token => ({ kind, text, start: -1, end: -1 });
+  let unnamed = 0;
+  const items = split(list, ',')
+    .filter((item) => item.length > 0)
+    .flatMap((item, index) => {
+      const alias = hasName(item) ? [] : [made('keyword', 'AS'), made('word', `f${unnamed++}_`)];
+      return [...(index > 0 ? [made('symbol', ',')] : []), ...item, ...alias];
+    });
+  return [...head, ...items, ...cursor.until()];
+}
+
+function hasName(item: Token[]): boolean {
+  const [before, last] = [item.at(-2), item.at(-1)!];
+  if (is(last, '*') || item.some((token) => is(token, 'EXCEPT')) || (is(before, 'REPLACE') && is(item.at(-3), '*')))
+    return true;
+  if (is(before, 'AS')) return true;
+  if (
+    !isName(last) ||
+    last.text.toUpperCase() in NOW ||
+    (is(last, ...INTERVAL_UNITS) && item.some((token) => is(token, 'INTERVAL')))
+  )
+    return false;
+  const isPath = item.every((token) => isName(token) || is(token, '.', '[', '(', 'DISTINCT', 'ALL'));
+  return (
+    isPath || (before?.kind !== 'symbol' && (before?.kind !== 'keyword' || is(before, 'END', 'NULL', 'TRUE', 'FALSE')))
+  );
+}

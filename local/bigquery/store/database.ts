@@ -1,0 +1,160 @@
+import { dirname, join } from 'node:path';
+import { type DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import type { Kernel } from '../../kernel/index.ts';
+import { Quotas } from '../quotas.ts';
+import type { Field } from '../schema/fields.ts';
+import { Catalog } from './catalog.ts';
+import { fieldOf, quoteText } from './columns.ts';
+
+/** A mistake that DuckDB found in a statement or its data. */
+export class SqlError extends Error {}
+
+function refuse(cause: Error): never {
+  throw new SqlError(cause.message.split('\n\nLINE')[0]!.trim(), { cause });
+}
+
+/** Rows and records change together or not at all. */
+export class Transaction extends Catalog {
+  readonly quotas: Quotas;
+  readonly #connection: DuckDBConnection;
+
+  constructor(kernel: Kernel, records: Map<string, unknown>, connection: DuckDBConnection, quotas: Quotas) {
+    super(kernel, records);
+    this.#connection = connection;
+    this.quotas = quotas;
+  }
+
+  /** Resolves with the number of rows changed. */
+  async run(sql: string, ...parameters: string[]): Promise<number> {
+    return (await this.#connection.run(sql, parameters.length > 0 ? parameters : undefined).catch(refuse)).rowsChanged;
+  }
+
+  /** The first column of the result, as text. */
+  async column(sql: string): Promise<string[]> {
+    const result = await this.#connection.runAndReadAll(sql).catch(refuse);
+    return (result.getColumns()[0] ?? []).map(String);
+  }
+
+  async number(sql: string): Promise<number> {
+    return Number((await this.column(sql))[0]);
+  }
+
+  /** Checks a statement without running it, and gives the columns of its result. */
+  async describe(sql: string): Promise<Field[]> {
+    const statement = await this.#connection.prepare(sql).catch(refuse);
+    try {
+      return Array.from({ length: statement.columnCount }, (_, at) =>
+        fieldOf(statement.columnName(at), statement.columnType(at)),
+      );
+    } finally {
+      statement.destroySync();
+    }
+  }
+
+  /** Sets a record, or with `undefined` deletes it. One marked `temporary` is not written to disk. */
+  put<Value extends object>(key: string, value: Value | undefined): void {
+    this.changes.set(key, value);
+  }
+}
+
+/** One DuckDB connection, on which transactions take turns. Its catalog shows what is committed. */
+export class Database extends Catalog {
+  readonly quotas: Quotas;
+  readonly #instance: DuckDBInstance;
+  readonly #connection: DuckDBConnection;
+  readonly #records: Map<string, unknown>;
+  #turn: Promise<unknown> = Promise.resolve();
+
+  private constructor(
+    kernel: Kernel,
+    records: Map<string, unknown>,
+    instance: DuckDBInstance,
+    connection: DuckDBConnection,
+  ) {
+    super(kernel, records);
+    this.quotas = new Quotas(kernel.clock);
+    this.#records = records;
+    this.#instance = instance;
+    this.#connection = connection;
+  }
+
+  static async open(kernel: Kernel): Promise<Database> {
+    const folder = kernel.folder.directory('bigquery');
+    const instance = await DuckDBInstance.create(join(folder, 'tables.duckdb'), {
+      autoinstall_known_extensions: 'false',
+      autoload_known_extensions: 'false',
+      memory_limit: '2GB',
+      // As with the kernel's journals, a write outlives a killed process but not a power cut.
+      fsync_mode: 'none',
+      wal_autocheckpoint: '64MB',
+    });
+    const connection = await instance.connect();
+    await connection.run(`
+      SET timezone = 'UTC';
+      SET default_null_order = 'nulls_first_on_asc_last_on_desc';
+      SET ieee_floating_point_ops = false;
+      SET allowed_directories = [${quoteText(dirname(folder))}];
+      SET enable_external_access = false;
+      ${kernel.folder.persistent ? '' : 'PRAGMA disable_checkpoint_on_shutdown;'}
+      CREATE TABLE IF NOT EXISTS records (key VARCHAR PRIMARY KEY, value VARCHAR);
+      CREATE TABLE IF NOT EXISTS pending_rows (stream VARCHAR, rows VARCHAR)`);
+    const stored = (await connection.runAndReadAll('SELECT key, value FROM records')).getRows() as string[][];
+    return new Database(
+      kernel,
+      new Map(stored.map(([key, value]) => [key!, JSON.parse(value!)])),
+      instance,
+      connection,
+    );
+  }
+
+  transaction<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    return this.#inTurn(work, this.quotas, (tx) => this.#commit(tx));
+  }
+
+  /** Runs a transaction that leaves no trace, not even in the quotas. */
+  rehearse<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    return this.#inTurn(work, new Quotas(this.kernel.clock), (tx) => tx.run('ROLLBACK'));
+  }
+
+  async close(): Promise<void> {
+    this.#connection.interrupt();
+    for (let last: unknown; last !== this.#turn; await last) last = this.#turn;
+    this.#connection.closeSync();
+    this.#instance.closeSync();
+  }
+
+  #inTurn<Result>(
+    work: (tx: Transaction) => Promise<Result>,
+    quotas: Quotas,
+    end: (tx: Transaction) => Promise<unknown>,
+  ): Promise<Result> {
+    const result = this.#turn.then(async () => {
+      const tx = new Transaction(this.kernel, this.#records, this.#connection, quotas);
+      try {
+        await tx.run('BEGIN');
+        const value = await work(tx);
+        await end(tx);
+        return value;
+      } catch (error) {
+        // A failed commit has already rolled back.
+        await tx.run('ROLLBACK').catch(() => {});
+        throw error;
+      }
+    });
+    this.#turn = result.catch(() => {});
+    return result;
+  }
+
+  async #commit(tx: Transaction): Promise<void> {
+    for (const [key, value] of tx.changes) {
+      if (((value ?? this.get(key)) as { temporary?: boolean } | undefined)?.temporary) continue;
+      if (value) await tx.run('INSERT OR REPLACE INTO records VALUES ($1, $2)', key, JSON.stringify(value));
+      else await tx.run('DELETE FROM records WHERE key = $1', key);
+    }
+    await tx.run('COMMIT');
+    for (const [key, value] of tx.changes) {
+      if (value) this.#records.set(key, value);
+      else this.#records.delete(key);
+    }
+  }
+}

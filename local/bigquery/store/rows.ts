@@ -1,0 +1,98 @@
+import type { Field } from '../schema/fields.ts';
+import { defaultOf } from '../sql/defaults.ts';
+import type { Row } from '../values/value.ts';
+import type { Table } from './catalog.ts';
+import { columnNames, columnType, quoteName, quoteText, textType } from './columns.ts';
+import type { Transaction } from './database.ts';
+
+const FIXED_BYTES: Partial<Record<Field['type'], number>> = {
+  BOOLEAN: 1,
+  INTEGER: 8,
+  FLOAT: 8,
+  DATE: 8,
+  TIME: 8,
+  DATETIME: 8,
+  TIMESTAMP: 8,
+  NUMERIC: 16,
+  INTERVAL: 16,
+  RANGE: 16,
+  BIGNUMERIC: 32,
+};
+
+const defaultMark = (field: Field): string => `$default ${field.name}`;
+
+/** Rows as the parameter of `rowsQuery`. JSON cannot tell a missing column from a null one, so those get a mark. */
+export function rowsJson(fields: Field[], rows: Row[]): string {
+  for (const field of fields.filter(({ defaultValueExpression }) => defaultValueExpression)) {
+    for (const row of rows) if (row[field.name] === undefined) row[defaultMark(field)] = '';
+  }
+  return JSON.stringify(rows);
+}
+
+/** A query for the typed rows in the parameter `$1`, or else in a column of JSON. */
+export function rowsQuery(fields: Field[], now: number, json = '$1', from = '(SELECT 1)'): string {
+  const shape = fields.map((field) => [field.name, textType(field)]);
+  const columns = fields.map((field) => {
+    let value = `CAST(r.${quoteName(field.name)} AS ${columnType(field)})`;
+    if (field.defaultValueExpression) {
+      shape.push([defaultMark(field), 'VARCHAR']);
+      value = `CASE WHEN r.${quoteName(defaultMark(field))} IS NULL THEN ${value} ELSE ${defaultOf(field, now)} END`;
+    }
+    return `${value} AS ${quoteName(field.name)}`;
+  });
+  return `SELECT ${columns} FROM (SELECT unnest(from_json(${json}, ${quoteText(JSON.stringify([Object.fromEntries(shape)]))})) AS r FROM ${from})`;
+}
+
+export async function insertRows(tx: Transaction, storage: string, fields: Field[], rows: Row[]): Promise<void> {
+  await tx.run(`INSERT INTO ${storage} (${columnNames(fields)}) ${rowsQuery(fields, tx.now)}`, rowsJson(fields, rows));
+}
+
+/** The table's columns as a select list. A repeated column is never null. */
+export function selectList(fields: Field[]): string {
+  const column = ({ name, mode }: Field): string =>
+    mode === 'REPEATED' ? `coalesce(${quoteName(name)}, []) AS ${quoteName(name)}` : quoteName(name);
+  return fields.map(column).join(', ');
+}
+
+/** Reads the rows of a DuckDB query. */
+export async function readRows(tx: Transaction, fields: Field[], query: string): Promise<Row[]> {
+  const members = fields.map(
+    (field) => `${quoteName(field.name)} := CAST(${quoteName(field.name)} AS ${textType(field)})`,
+  );
+  return (await tx.column(`SELECT to_json(struct_pack(${members})) FROM (${query})`)).map((json) => JSON.parse(json));
+}
+
+/** Reads rows by position: up to `limit`, and fewer where they would be too large for one message. */
+export async function readPage(
+  tx: Transaction,
+  fields: Field[],
+  from: string,
+  offset: number,
+  limit: number,
+): Promise<Row[]> {
+  const page = (count: number): string => `SELECT ${columnNames(fields)} FROM ${from} LIMIT ${count} OFFSET ${offset}`;
+  const count =
+    await tx.number(`SELECT count(*) FROM (SELECT sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) - bytes AS before
+    FROM (SELECT ${rowBytes(fields)} AS bytes FROM (${page(limit)}))) WHERE before < 4000000`);
+  return readRows(tx, fields, page(count));
+}
+
+function rowBytes(fields: Field[]): string {
+  const fixed = (field: Field): number | undefined => (field.mode === 'REPEATED' ? undefined : FIXED_BYTES[field.type]);
+  const varying = fields
+    .filter((field) => !fixed(field))
+    .map(({ name }) => `strlen(CAST(${quoteName(name)} AS VARCHAR)) + 2`);
+  return `list_sum([${[fields.reduce((sum, field) => sum + (fixed(field) ?? 0), 0), ...varying]}])`;
+}
+
+/** The number of rows, and an estimate from the first thousand of the bytes in these columns. */
+export async function measure(
+  tx: Transaction,
+  table: Table,
+  fields = table.fields,
+): Promise<{ rows: number; bytes: number }> {
+  if (table.settings.view) return { rows: 0, bytes: 0 };
+  const [rows = 0, average = 0] = await tx.column(`SELECT unnest([(SELECT count(*) FROM ${table.storage}),
+    (SELECT coalesce(avg(${rowBytes(fields)}), 0) FROM (FROM ${table.storage} LIMIT 1000))])`);
+  return { rows: Number(rows), bytes: Math.round(Number(rows) * Number(average)) };
+}

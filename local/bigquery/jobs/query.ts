@@ -1,5 +1,4 @@
 import { invalid, invalidQuery, notImplemented } from '../errors.ts';
-import { undecorated } from '../names.ts';
 import { runDdl } from '../sql/ddl.ts';
 import { runDml } from '../sql/dml.ts';
 import { Statement } from '../sql/statement.ts';
@@ -7,7 +6,7 @@ import { flatten, is, isName, split, type Token, tokenize } from '../sql/tokens.
 import type { Catalog } from '../store/catalog.ts';
 import { columnNames } from '../store/columns.ts';
 import { SqlError, type Transaction } from '../store/database.ts';
-import { writeDestination } from '../store/destination.ts';
+import { destinationNeeds, writeDestination } from '../store/destination.ts';
 import { createTemporary, dropTable } from '../store/tables.ts';
 import { DAY_MS } from '../values/time.ts';
 import { BadValue } from '../values/value.ts';
@@ -42,7 +41,12 @@ export function queryLocation(
 }
 
 /** Runs each statement of a script in a transaction of its own. The last one gives the result. */
-export async function runQuery({ db, job, needs, finish }: JobRun): Promise<void> {
+export async function runQuery({
+  db,
+  job,
+  needs,
+  finish,
+}: Pick<JobRun, 'db' | 'job' | 'needs' | 'finish'>): Promise<void> {
   const { dryRun, query: given } = job.configuration;
   const configuration = given!;
   const options = { ...configuration, ...job.jobReference, dryRun, needs };
@@ -70,9 +74,7 @@ async function runStatement(statement: Statement, configuration: QueryConfigurat
       const table = await createTemporary(tx, options.projectId, options.location!, fields, DAY_MS);
       await tx.run(`INSERT INTO ${table.storage} (${columnNames(fields)}) ${sql}`);
       if (destinationTable) {
-        const [target] = undecorated(destinationTable);
-        statement.needs('updateData', target);
-        if (!tx.findTable(target)) statement.needs('create', target);
+        destinationNeeds(tx, { ...configuration, destinationTable }, options.needs);
         await writeDestination(tx, { ...configuration, destinationTable }, { fields, from: table.storage });
         await dropTable(tx, table);
       } else destinationTable = table.reference;

@@ -3,20 +3,23 @@ import type { Call } from '../../kernel/calls.ts';
 import { ApiError } from '../../kernel/errors.ts';
 import { alreadyExists, invalid, notFound } from '../errors.ts';
 import { checkLabels, datasetLabel, type TableReference, tablePath, undecorated } from '../names.ts';
-import { type Database, SqlError } from '../store/database.ts';
+import type { Table } from '../store/catalog.ts';
+import { type Database, SqlError, type Transaction } from '../store/database.ts';
 import { spellLocation } from '../store/datasets.ts';
+import { createTemporary, dropTable, RESULTS_DATASET } from '../store/tables.ts';
 import { BadValue } from '../values/value.ts';
 import {
   type Configuration,
   type Job,
   type JobError,
+  JobFailure,
   type JobReference,
   type JobRun,
   jobKey,
   jobLabel,
   type Outcome,
 } from './job.ts';
-import { checkQuery, queryLocation } from './query.ts';
+import { checkQuery, queryLocation, runQuery } from './query.ts';
 
 export type JobKinds = Record<string, (run: JobRun) => Promise<void>>;
 
@@ -56,6 +59,8 @@ export class JobRunner {
     checkLabels(configuration.labels);
     if (configuration.query) checkQuery(configuration.query);
     const table = mainTable(configuration);
+    if (!table && !configuration.query)
+      throw invalid(`Required parameter is missing: the table of the ${kinds[0]} job`);
     const home = table && (this.#db.findTable(table) ?? this.#db.dataset(table)).location;
     const location = spellLocation(
       jobReference?.location ||
@@ -87,28 +92,38 @@ export class JobRunner {
   /** Resolves when the job has ended, well or badly. */
   start(job: Job, { needs }: Call): Promise<void> {
     const [db, key, stop] = [this.#db, jobKey(job.jobReference), new AbortController()];
+    const { projectId, location } = job.jobReference;
+    const temporaries: Table[] = [];
+    const record = async (tx: Transaction, ended: Job): Promise<void> => {
+      for (const table of temporaries) await dropTable(tx, table);
+      tx.put(key, ended);
+    };
+    const temporaryTable: JobRun['temporaryTable'] = async (tx, fields) => {
+      temporaries.push(await createTemporary(tx, projectId, location, fields, Infinity));
+      return temporaries.at(-1)!;
+    };
     const finish: JobRun['finish'] = (work) =>
       db.transaction(async (tx) => {
         const outcome = await work(tx);
         stop.signal.throwIfAborted();
-        tx.put(key, this.#ended(job, outcome));
+        await record(tx, this.#ended(job, outcome));
       });
-    const ended = this.#run({ db, job, needs, finish, stopped: stop.signal })
-      .catch((error) => db.transaction(async (tx) => tx.put(key, this.#failed(job, error))))
+    const ended = this.#run({ db, job, needs, finish, temporaryTable, stopped: stop.signal })
+      .catch((error) => db.transaction((tx) => record(tx, this.#failed(job, error))))
       .finally(() => this.#running.delete(key));
     this.#running.set(key, { ended, stop });
     db.kernel.work.busy(ended);
     return ended;
   }
 
+  /** Checks a query and estimates what it would read. Other jobs pass unchecked. */
   async dryRun(job: Job, { needs }: Call): Promise<Job> {
-    let result = this.#ended(job, { statistics: {} });
+    let outcome: Outcome = { statistics: {} };
     const finish: JobRun['finish'] = async (work) => {
-      result = this.#ended(job, await this.#db.rehearse(work));
+      outcome = await this.#db.rehearse(work);
     };
-    if (job.configuration.query)
-      await this.#kinds.query!({ db: this.#db, job, needs, finish, stopped: new AbortController().signal });
-    return result;
+    if (job.configuration.query) await runQuery({ db: this.#db, job, needs, finish });
+    return this.#ended(job, outcome);
   }
 
   /** Without a location, only the jobs of the multi-regions are found. */
@@ -163,19 +178,21 @@ export class JobRunner {
     const { reason, message, location } =
       error instanceof SqlError || error instanceof BadValue ? invalid(error.message) : ApiError.from(error);
     const errorResult: JobError = { reason, message, location };
-    const errors = [errorResult, ...((error as { errors?: JobError[] }).errors ?? [])];
+    const errors = [errorResult, ...(error instanceof JobFailure ? error.errors : [])];
     return { ...this.#ended(job, { statistics: {} }), status: { state: 'DONE', errorResult, errors } };
   }
 }
 
-function destinationOf(configuration: Configuration): TableReference | undefined {
-  const table = configuration.query?.destinationTable;
-  return table && undecorated(table)[0];
+function destinationOf({ query, load, copy }: Configuration): TableReference | undefined {
+  const table = (query ?? load ?? copy)?.destinationTable;
+  // A finished query names the table of its result, which is no destination.
+  return table && table.datasetId !== RESULTS_DATASET ? undecorated(table)[0] : undefined;
 }
 
 /** The table that decides where a job runs. */
 function mainTable(configuration: Configuration): TableReference | undefined {
-  return destinationOf(configuration);
+  const source = configuration.extract?.sourceTable;
+  return source ? undecorated(source)[0] : destinationOf(configuration);
 }
 
 /** The name under which a job counts towards the daily quota of its table. */

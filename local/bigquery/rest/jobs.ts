@@ -7,7 +7,7 @@ import { listPage, PROJECT } from './resources.ts';
 /** How long jobs.insert stays with a query, so that the call's log names the tables that it reads. */
 const QUERY_WAIT_MS = 5000;
 
-function show({ temporary: _, ...job }: Job): object {
+function show({ temporary: _temporary, upload: _upload, ...job }: Job): object {
   return { kind: 'bigquery#job', id: jobLabel(job.jobReference), ...job };
 }
 

@@ -8,7 +8,7 @@ import { checkStoresRows, createTable } from '../store/tables.ts';
 import { parseJson } from '../values/json.ts';
 import { rowFromJson } from '../values/json-rows.ts';
 import { MINUTE_MS } from '../values/time.ts';
-import { BadValue, type Row } from '../values/value.ts';
+import { attempt, BadValue, type Row } from '../values/value.ts';
 import type { Ingest } from '../write/ingest.ts';
 import { partitionGuard, streamedFields } from '../write/target.ts';
 import { TABLE } from './resources.ts';
@@ -67,16 +67,13 @@ export function serveTableData(db: Database, ingest: Ingest): void {
     const { now } = db;
     const [fields, guard] = [streamedFields(table, now), partitionGuard(table, decorator, now)];
     const $buffered = new Date(now + BUFFERED_MS).toISOString();
-    const results = given.map(({ json }): Row | BadValue => {
-      try {
+    const results = given.map(({ json }) =>
+      attempt(() => {
         const row = rowFromJson(fields, json, { ignoreUnknownValues, jsonAsText: true });
         guard(row);
         return Object.assign(row, { $buffered });
-      } catch (error) {
-        if (error instanceof BadValue) return error;
-        throw error;
-      }
-    });
+      }),
+    );
     const stopped = !skipInvalidRows && results.some((result) => result instanceof BadValue);
     const insertErrors = results.flatMap((result, index) => {
       if (result instanceof BadValue)

@@ -64,10 +64,10 @@ async function schema(statement: Statement, cursor: Cursor, verb: string, condit
   const reference = { projectId, datasetId };
   if (conditional && Boolean(tx.findDataset(reference)) === (verb === 'CREATE')) return 'SKIP';
   if (verb === 'DROP') {
-    job.needs?.('bigquery.datasets.delete', datasetPath(reference));
+    job.needs('bigquery.datasets.delete', datasetPath(reference));
     await dropDataset(tx, reference, cursor.take('CASCADE'));
   } else {
-    job.needs?.('bigquery.datasets.create', `projects/${projectId}`);
+    job.needs('bigquery.datasets.create', `projects/${projectId}`);
     createDataset(tx, reference, {
       location: job.location,
       ...(cursor.take('OPTIONS') ? await options(statement, cursor, {}) : {}),

@@ -17,7 +17,7 @@ import { flatten, is, isName, type Token, tokenize } from './tokens.ts';
 const MAX_VIEW_DEPTH = 16;
 const MEBIBYTE = 1 << 20;
 
-export interface StatementOptions extends Partial<Call> {
+export interface StatementOptions extends Call {
   projectId: string;
   /** Where the job runs, if its caller said. */
   location?: string;
@@ -73,7 +73,7 @@ export class Statement {
   }
 
   needs(permission: string, table: TableReference): void {
-    this.options.needs?.(`bigquery.tables.${permission}`, tablePath(table));
+    this.options.needs(`bigquery.tables.${permission}`, tablePath(table));
   }
 
   reads(table: Table): Table {

@@ -1,10 +1,11 @@
+import type { Call } from '../../kernel/calls.ts';
 import { alreadyExists, invalid } from '../errors.ts';
-import { type TableReference, tableLabel, undecorated } from '../names.ts';
+import { datasetPath, type TableReference, tableLabel, tablePath, undecorated } from '../names.ts';
 import { checkChange, mergeFields } from '../schema/changes.ts';
 import { checkFields, type Field, findField } from '../schema/fields.ts';
 import { partitioningOf } from '../schema/settings.ts';
 import { defaultOf } from '../sql/defaults.ts';
-import type { Table, TableSettings } from './catalog.ts';
+import type { Catalog, Table, TableSettings } from './catalog.ts';
 import { quoteName, quoteText } from './columns.ts';
 import type { Transaction } from './database.ts';
 import { checkDecorator, isIngestionTimed, isPartitioned, partitionId, partitionTime } from './partitions.ts';
@@ -25,6 +26,15 @@ export interface Destination extends Pick<TableSettings, 'timePartitioning' | 'r
 export interface Staged {
   fields: Field[];
   from: string;
+  hasPartitionTime?: boolean;
+}
+
+export function destinationNeeds(catalog: Catalog, destination: Destination, needs: Call['needs']): void {
+  const [reference] = undecorated(destination.destinationTable);
+  needs('bigquery.tables.updateData', tablePath(reference));
+  if (!catalog.findTable(reference)) needs('bigquery.tables.create', datasetPath(reference));
+  else if (destination.schemaUpdateOptions?.length || destination.writeDisposition === 'WRITE_TRUNCATE')
+    needs('bigquery.tables.update', tablePath(reference));
 }
 
 /** Makes, empties or widens the table as the dispositions say, and writes the rows. */
@@ -42,14 +52,17 @@ export async function writeDestination(tx: Transaction, destination: Destination
 export async function insertStaged(
   tx: Transaction,
   table: Table,
-  { fields, from }: Staged,
+  { fields, from, hasPartitionTime }: Staged,
   decorator?: string,
 ): Promise<number> {
   const columns = table.fields.map(
     (field) =>
       `${findField(fields, field.name) ? quoteName(field.name) : defaultOf(field, tx.now)} AS ${quoteName(field.name)}`,
   );
-  if (isIngestionTimed(table)) columns.push(`${partitionTime(tx, table, decorator)} AS _PARTITIONTIME`);
+  if (isIngestionTimed(table))
+    columns.push(
+      `${hasPartitionTime && !decorator ? '_PARTITIONTIME' : partitionTime(tx, table, decorator)} AS _PARTITIONTIME`,
+    );
   const rows = `SELECT ${columns} FROM ${from}`;
   if (isPartitioned(table)) {
     const ids = await tx.column(

@@ -3,8 +3,10 @@ import { defaultOf } from '../sql/defaults.ts';
 import type { Row } from '../values/value.ts';
 import type { Table } from './catalog.ts';
 import { columnNames, columnType, quoteName, quoteText, textType } from './columns.ts';
-import type { Transaction } from './database.ts';
+import type { Database, Transaction } from './database.ts';
 
+const PAGE_ROWS = 10_000;
+const PAGE_BYTES = 4_000_000;
 const FIXED_BYTES: Partial<Record<Field['type'], number>> = {
   BOOLEAN: 1,
   INTEGER: 8,
@@ -73,7 +75,7 @@ export async function readPage(
   const page = (count: number): string => `SELECT ${columnNames(fields)} FROM ${from} LIMIT ${count} OFFSET ${offset}`;
   const count =
     await tx.number(`SELECT count(*) FROM (SELECT sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) - bytes AS before
-    FROM (SELECT ${rowBytes(fields)} AS bytes FROM (${page(limit)}))) WHERE before < 4000000`);
+    FROM (SELECT ${rowBytes(fields)} AS bytes FROM (${page(limit)}))) WHERE before < ${PAGE_BYTES}`);
   return readRows(tx, fields, page(count));
 }
 
@@ -95,4 +97,20 @@ export async function measure(
   const [rows = 0, average = 0] = await tx.column(`SELECT unnest([(SELECT count(*) FROM ${table.storage}),
     (SELECT coalesce(avg(${rowBytes(fields)}), 0) FROM (FROM ${table.storage} LIMIT 1000))])`);
   return { rows: Number(rows), bytes: Math.round(Number(rows) * Number(average)) };
+}
+
+/** The rows of a snapshot from one position up to another. */
+export async function* pagesOf(
+  db: Database,
+  { fields, storage }: Table,
+  start: number,
+  end: number,
+): AsyncGenerator<Row[]> {
+  for (let position = start; position < end; ) {
+    const rows = await db.transaction((tx) =>
+      readPage(tx, fields, storage, position, Math.min(end - position, PAGE_ROWS)),
+    );
+    position += rows.length;
+    yield rows;
+  }
 }

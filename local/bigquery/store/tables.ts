@@ -12,7 +12,9 @@ import { isIngestionTimed, isPartitioned } from './partitions.ts';
 /** About what the real service was measured to take. */
 const RANDOM_SCHEMA_LAG_MS = 35_000;
 
-export const newStorageName = (): string => `t_${randomUUID().replaceAll('-', '')}`;
+export const RESULTS_DATASET = '_results';
+
+const newStorageName = (): string => `t_${randomUUID().replaceAll('-', '')}`;
 
 export const updateQuotaOf = (table: Table) => (isPartitioned(table) ? 'partitionedTableUpdates' : 'tableUpdates');
 
@@ -69,7 +71,7 @@ export async function createTemporary(
   lifetimeMs: number,
 ): Promise<Table> {
   const storage = newStorageName();
-  const reference = { projectId, datasetId: '_results', tableId: `anon${storage.slice(2)}` };
+  const reference = { projectId, datasetId: RESULTS_DATASET, tableId: `anon${storage.slice(2)}` };
   const settings = { expirationTime: String(tx.now + lifetimeMs) };
   const table: Table = { reference, location, fields, settings, storage, temporary: true, ...tx.stamps() };
   await createStorage(tx, table);
@@ -164,5 +166,15 @@ export const versionsOf = (table: Table): string => `${table.storage}_versions`;
 export function checkStoresRows(table: Table): Table {
   if (table.settings.view)
     throw invalid(`${tableLabel(table.reference)} is not allowed for this operation because it is currently a VIEW.`);
+  return table;
+}
+
+/** Refuses a way of reading that cannot merge a CDC table's changes as it goes. */
+export function checkMerged(table: Table, reader: string): Table {
+  if (table.hasCdc && !table.hasMaxStaleness) {
+    throw invalid(
+      `${reader} is not supported on ${tableLabel(table.reference)}, which has active CDC and no max_staleness.`,
+    );
+  }
   return table;
 }

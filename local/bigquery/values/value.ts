@@ -29,3 +29,13 @@ export class BadValue extends Error {
 export function unparsable(type: string, text: string): BadValue {
   return new BadValue(`Could not parse '${text.slice(0, 100)}' as ${type}`);
 }
+
+/** The result, or the reason why a value has none. */
+export function attempt<Result>(convert: () => Result): Result | BadValue {
+  try {
+    return convert();
+  } catch (error) {
+    if (error instanceof BadValue) return error;
+    throw error;
+  }
+}

@@ -1,0 +1,166 @@
+import { rm, stat } from 'node:fs/promises';
+import type { ObjectStore } from '../../kernel/object-store.ts';
+import { invalid, notImplemented } from '../errors.ts';
+import { csv } from '../load/csv.ts';
+import { isGzip } from '../load/lines.ts';
+import { ndjson } from '../load/ndjson.ts';
+import type { LoadConfiguration, RecordFormat, SourceFile } from '../load/options.ts';
+import { parquetQuery } from '../load/parquet.ts';
+import { scratchPath, sourceFiles } from '../load/sources.ts';
+import { undecorated } from '../names.ts';
+import { checkFields, type Field, findField } from '../schema/fields.ts';
+import type { Table } from '../store/catalog.ts';
+import { SqlError } from '../store/database.ts';
+import { destinationNeeds, writeDestination } from '../store/destination.ts';
+import { insertRows, measure } from '../store/rows.ts';
+import { BadValue, type Row } from '../values/value.ts';
+import { type JobError, JobFailure, type JobRun } from './job.ts';
+
+const MAX_GZIP_BYTES = 4 * 2 ** 30;
+const ERRORS_SHOWN = 5;
+
+interface Loaded {
+  staged: Table;
+  badRecords: number;
+  errors: JobError[];
+}
+
+/** Reads the files into a table of the job's own, then writes all of that to the destination at once. */
+export async function runLoad(run: JobRun, objects: ObjectStore): Promise<void> {
+  const { db, job, needs, finish } = run;
+  const options = { writeDisposition: 'WRITE_APPEND', ...job.configuration.load! };
+  destinationNeeds(db, options, needs);
+  const upload = job.upload && scratchPath(db.kernel, job.upload);
+  try {
+    const files = upload
+      ? [{ uri: 'upload', path: upload, bytes: (await stat(upload)).size }]
+      : sourceFiles(objects, options.sourceUris ?? [], run);
+    const known = db.findTable(undecorated(options.destinationTable)[0])?.fields ?? [];
+    const { staged, badRecords, errors } = await (options.sourceFormat === 'PARQUET' ? stageParquet : stageRecords)(
+      run,
+      files,
+      known,
+      options,
+    );
+    await finish(async (tx) => {
+      const outputRows = await writeDestination(tx, options, { fields: staged.fields, from: staged.storage });
+      const inputFileBytes = files.reduce((sum, { bytes }) => sum + bytes, 0);
+      const counts = {
+        inputFiles: files.length,
+        inputFileBytes,
+        outputRows,
+        outputBytes: (await measure(tx, staged)).bytes,
+        badRecords,
+      };
+      const load = Object.fromEntries(Object.entries(counts).map(([name, count]) => [name, String(count)]));
+      return { statistics: { load }, errors: errors.length > 0 ? errors : undefined };
+    });
+  } finally {
+    if (upload) await rm(upload, { force: true });
+  }
+}
+
+async function formatNamed(name: string): Promise<RecordFormat> {
+  if (name === 'CSV') return csv;
+  if (name === 'NEWLINE_DELIMITED_JSON') return ndjson;
+  if (name === 'AVRO') return (await import('../load/avro.ts')).avro;
+  throw ['ORC', 'DATASTORE_BACKUP'].includes(name)
+    ? notImplemented(`Loading ${name}`)
+    : invalid(`Invalid source format: ${name}`);
+}
+
+async function schemaFor(
+  format: RecordFormat,
+  files: SourceFile[],
+  known: Field[],
+  options: LoadConfiguration,
+): Promise<Field[]> {
+  const detects = format.selfDescribing || options.autodetect;
+  const fields =
+    options.schema?.fields ??
+    (detects ? await format.detect(files.at(format.selfDescribing ? -1 : 0)!, options) : known);
+  if (fields.length === 0) throw invalid('No schema specified on job or table.');
+  return checkFields(fields).map((field) => ({
+    defaultValueExpression: findField(known, field.name)?.defaultValueExpression,
+    ...field,
+  }));
+}
+
+async function stageRecords(
+  { db, stopped, temporaryTable }: JobRun,
+  files: SourceFile[],
+  known: Field[],
+  options: LoadConfiguration,
+): Promise<Loaded> {
+  const name = options.sourceFormat ?? 'CSV';
+  const format = await formatNamed(name);
+  await checkCompression(files);
+  const fields = await schemaFor(format, files, known, options);
+  const loaded: Loaded = {
+    staged: await db.transaction((tx) => temporaryTable(tx, fields)),
+    badRecords: 0,
+    errors: [],
+  };
+  const tolerated = format.selfDescribing ? 0 : Number(options.maxBadRecords ?? 0);
+  let writing = Promise.resolve();
+  for (const file of files) {
+    let position = 0;
+    for await (const records of format.read(file, fields, options)) {
+      stopped.throwIfAborted();
+      const rows = records.filter((record): record is Row => {
+        position++;
+        if (!(record instanceof BadValue)) return true;
+        const message = `Error while reading data, error message: ${record.describe()}; row ${position}. File: ${file.uri}`;
+        if (loaded.errors.length < ERRORS_SHOWN) loaded.errors.push({ reason: 'invalid', location: file.uri, message });
+        if (++loaded.badRecords <= tolerated) return false;
+        const table = `${name.replace('NEWLINE_DELIMITED_', '')} table`;
+        throw new JobFailure(
+          `Error while reading data, error message: ${table} encountered too many errors, giving up. Rows: ${position}; errors: ${loaded.badRecords}. Please look into the errors[] collection for more details. File: ${file.uri}`,
+          loaded.errors,
+        );
+      });
+      // DuckDB writes one batch while the next is parsed.
+      await writing;
+      writing = db.transaction((tx) => insertRows(tx, loaded.staged.storage, fields, rows));
+      writing.catch(() => {});
+    }
+  }
+  await writing;
+  return loaded;
+}
+
+async function checkCompression(files: SourceFile[]): Promise<void> {
+  let compressed = 0;
+  for (const file of files) {
+    if (!(await isGzip(file))) continue;
+    compressed++;
+    if (file.bytes > MAX_GZIP_BYTES) throw invalid(`A gzip file may have 4 GB at most. File: ${file.uri}`);
+  }
+  if (compressed > 0 && compressed < files.length)
+    throw invalid('One job cannot load both compressed and uncompressed files.');
+}
+
+function stageParquet(
+  { db, temporaryTable }: JobRun,
+  files: SourceFile[],
+  known: Field[],
+  options: LoadConfiguration,
+): Promise<Loaded> {
+  return db.transaction(async (tx) => {
+    let staged: Table | undefined;
+    // The last file gives the schema.
+    for (const file of files.toReversed()) {
+      try {
+        const { fields, sql } = await parquetQuery(tx, file, options.schema?.fields ?? known, options);
+        staged ??= await temporaryTable(tx, checkFields(fields));
+        await tx.run(`INSERT INTO ${staged.storage} BY NAME ${sql}`);
+      } catch (error) {
+        if (!(error instanceof SqlError)) throw error;
+        throw invalid(
+          `Error while reading data, error message: ${error.message.replaceAll(file.path, file.uri)} File: ${file.uri}`,
+        );
+      }
+    }
+    return { staged: staged!, badRecords: 0, errors: [] };
+  });
+}

@@ -1,4 +1,4 @@
-import { rm, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import type { ObjectStore } from '../../kernel/object-store.ts';
 import { invalid, notImplemented } from '../errors.ts';
 import { csv } from '../load/csv.ts';
@@ -17,6 +17,7 @@ import { BadValue, type Row } from '../values/value.ts';
 import { type JobError, JobFailure, type JobRun } from './job.ts';
 
 const MAX_GZIP_BYTES = 4 * 2 ** 30;
+const BATCHES_PER_WRITE = 16;
 const ERRORS_SHOWN = 5;
 
 interface Loaded {
@@ -31,33 +32,29 @@ export async function runLoad(run: JobRun, objects: ObjectStore): Promise<void> 
   const options = { writeDisposition: 'WRITE_APPEND', ...job.configuration.load! };
   destinationNeeds(db, options, needs);
   const upload = job.upload && scratchPath(db.kernel, job.upload);
-  try {
-    const files = upload
-      ? [{ uri: 'upload', path: upload, bytes: (await stat(upload)).size }]
-      : sourceFiles(objects, options.sourceUris ?? [], run);
-    const known = db.findTable(undecorated(options.destinationTable)[0])?.fields ?? [];
-    const { staged, badRecords, errors } = await (options.sourceFormat === 'PARQUET' ? stageParquet : stageRecords)(
-      run,
-      files,
-      known,
-      options,
-    );
-    await finish(async (tx) => {
-      const outputRows = await writeDestination(tx, options, { fields: staged.fields, from: staged.storage });
-      const inputFileBytes = files.reduce((sum, { bytes }) => sum + bytes, 0);
-      const counts = {
-        inputFiles: files.length,
-        inputFileBytes,
-        outputRows,
-        outputBytes: (await measure(tx, staged)).bytes,
-        badRecords,
-      };
-      const load = Object.fromEntries(Object.entries(counts).map(([name, count]) => [name, String(count)]));
-      return { statistics: { load }, errors: errors.length > 0 ? errors : undefined };
-    });
-  } finally {
-    if (upload) await rm(upload, { force: true });
-  }
+  const files = upload
+    ? [{ uri: 'upload', path: upload, bytes: (await stat(upload)).size }]
+    : sourceFiles(objects, options.sourceUris ?? [], run);
+  const known = db.findTable(undecorated(options.destinationTable)[0])?.fields ?? [];
+  const { staged, badRecords, errors } = await (options.sourceFormat === 'PARQUET' ? stageParquet : stageRecords)(
+    run,
+    files,
+    known,
+    options,
+  );
+  await finish(async (tx) => {
+    const outputRows = await writeDestination(tx, options, { fields: staged.fields, from: staged.storage });
+    const inputFileBytes = files.reduce((sum, { bytes }) => sum + bytes, 0);
+    const counts = {
+      inputFiles: files.length,
+      inputFileBytes,
+      outputRows,
+      outputBytes: (await measure(tx, staged)).bytes,
+      badRecords,
+    };
+    const load = Object.fromEntries(Object.entries(counts).map(([name, count]) => [name, String(count)]));
+    return { statistics: { load }, errors: errors.length > 0 ? errors : undefined };
+  });
 }
 
 async function formatNamed(name: string): Promise<RecordFormat> {
@@ -102,7 +99,15 @@ async function stageRecords(
     errors: [],
   };
   const tolerated = format.selfDescribing ? 0 : Number(options.maxBadRecords ?? 0);
+  // DuckDB writes some batches while the next are parsed.
+  const unwritten: Row[][] = [];
   let writing = Promise.resolve();
+  const write = async (): Promise<void> => {
+    await writing;
+    const rows = unwritten.splice(0).flat();
+    writing = db.transaction((tx) => insertRows(tx, loaded.staged.storage, fields, rows));
+    writing.catch(() => {});
+  };
   for (const file of files) {
     let position = 0;
     for await (const records of format.read(file, fields, options)) {
@@ -119,12 +124,10 @@ async function stageRecords(
           loaded.errors,
         );
       });
-      // DuckDB writes one batch while the next is parsed.
-      await writing;
-      writing = db.transaction((tx) => insertRows(tx, loaded.staged.storage, fields, rows));
-      writing.catch(() => {});
+      if (unwritten.push(rows) >= BATCHES_PER_WRITE) await write();
     }
   }
+  await write();
   await writing;
   return loaded;
 }

@@ -1,9 +1,10 @@
 import { invalid, invalidQuery, notImplemented } from '../errors.ts';
+import type { TableReference } from '../names.ts';
 import { runDdl } from '../sql/ddl.ts';
 import { runDml } from '../sql/dml.ts';
 import { Statement } from '../sql/statement.ts';
 import { flatten, is, isName, split, type Token, tokenize } from '../sql/tokens.ts';
-import type { Catalog } from '../store/catalog.ts';
+import type { Catalog, Table } from '../store/catalog.ts';
 import { columnNames } from '../store/columns.ts';
 import { SqlError, type Transaction } from '../store/database.ts';
 import { destinationNeeds, writeDestination } from '../store/destination.ts';
@@ -11,6 +12,8 @@ import { createTemporary, dropTable } from '../store/tables.ts';
 import { DAY_MS } from '../values/time.ts';
 import { BadValue } from '../values/value.ts';
 import type { JobRun, Outcome, QueryConfiguration } from './job.ts';
+
+const MAX_RESULTS = 500;
 
 export function checkQuery({ query, useLegacySql = true, queryParameters = [] }: QueryConfiguration): void {
   if (typeof query !== 'string' || !query.trim()) throw invalid('Required parameter is missing: query');
@@ -77,7 +80,10 @@ async function runStatement(statement: Statement, configuration: QueryConfigurat
         destinationNeeds(tx, { ...configuration, destinationTable }, options.needs);
         await writeDestination(tx, { ...configuration, destinationTable }, { fields, from: table.storage });
         await dropTable(tx, table);
-      } else destinationTable = table.reference;
+      } else {
+        destinationTable = table.reference;
+        await keepResult(tx, table);
+      }
     }
   } else if (destinationTable) throw invalid('Cannot set destination table in jobs with DML or DDL statements');
   else if (is(first, 'INSERT', 'UPDATE', 'DELETE', 'MERGE', 'TRUNCATE')) result = await runDml(statement);
@@ -96,6 +102,14 @@ async function runStatement(statement: Statement, configuration: QueryConfigurat
     },
     configuration: { query: { ...configuration, destinationTable } },
   };
+}
+
+/** Results are held in memory, so only the latest are kept for their full day. */
+async function keepResult(tx: Transaction, { reference }: Table): Promise<void> {
+  const results = [reference, ...(tx.get<{ results: TableReference[] }>('results')?.results ?? [])];
+  const oldest = results.length > MAX_RESULTS && tx.findTable(results.pop()!);
+  if (oldest) await dropTable(tx, oldest);
+  tx.put('results', { results, temporary: true });
 }
 
 const BIGQUERY_WORDS: [RegExp, string][] = [

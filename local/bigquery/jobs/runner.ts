@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import { rm } from 'node:fs/promises';
 import type { Call } from '../../kernel/calls.ts';
 import { ApiError } from '../../kernel/errors.ts';
 import { alreadyExists, invalid, notFound } from '../errors.ts';
+import { scratchPath } from '../load/sources.ts';
 import { checkLabels, datasetLabel, type TableReference, tablePath, undecorated } from '../names.ts';
 import type { Table } from '../store/catalog.ts';
 import { type Database, SqlError, type Transaction } from '../store/database.ts';
@@ -110,7 +112,10 @@ export class JobRunner {
       });
     const ended = this.#run({ db, job, needs, finish, temporaryTable, stopped: stop.signal })
       .catch((error) => db.transaction((tx) => record(tx, this.#failed(job, error))))
-      .finally(() => this.#running.delete(key));
+      .finally(async () => {
+        this.#running.delete(key);
+        if (job.upload) await rm(scratchPath(db.kernel, job.upload), { force: true });
+      });
     this.#running.set(key, { ended, stop });
     db.kernel.work.busy(ended);
     return ended;

@@ -12,7 +12,7 @@ import { attempt } from '../values/value.ts';
 import { bytesAt } from './lines.ts';
 import { decimalType, type LoadConfiguration, type RecordFormat, type Records, type SourceFile } from './options.ts';
 
-const BATCH_ROWS = 5000;
+const BATCH_ROWS = 500;
 const SYNC_BYTES = 16;
 
 /** A column, and how to turn its Avro values into what a JSON load would hold. */

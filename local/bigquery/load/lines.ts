@@ -6,7 +6,7 @@ import iconv from 'iconv-lite';
 import { invalid } from '../errors.ts';
 import type { SourceFile } from './options.ts';
 
-const CHUNK_BYTES = 1 << 20;
+const CHUNK_BYTES = 1 << 16;
 const ENCODINGS = ['UTF-8', 'ISO-8859-1', 'UTF-16BE', 'UTF-16LE', 'UTF-32BE', 'UTF-32LE'];
 export const MAX_ROW_LENGTH = 100 << 20;
 

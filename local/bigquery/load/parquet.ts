@@ -46,6 +46,10 @@ function leaf(node: Node, declared: Field | undefined, options: LoadConfiguratio
   if (type === 'TIMESTAMP' && declared?.type === 'DATETIME') type = 'DATETIME';
   const field: Field = { name, type };
   const sql = (value: string): string => {
+    if (type === 'TIMESTAMP' || type === 'DATETIME' || type === 'DATE') {
+      const outside = `error('Invalid ${type} value: out of range')`;
+      return `CASE WHEN year(${value}) NOT BETWEEN 1 AND 9999 THEN ${outside} ELSE ${cast(value, field)} END`;
+    }
     if (annotation !== 'DECIMAL')
       return type === 'BYTES' && annotation === 'ENUM' ? `encode(${value})` : `CAST(${value} AS ${columnType(field)})`;
     if (type !== 'NUMERIC' || scale! <= 9) return cast(value, field);

@@ -1,6 +1,7 @@
 import { ApiError } from '../../kernel/errors.ts';
 import { invalid } from '../errors.ts';
 import { type Job, type JobError, jobKey, type QueryConfiguration } from '../jobs/job.ts';
+import { asQueryError } from '../jobs/query.ts';
 import type { JobRunner } from '../jobs/runner.ts';
 import { undecorated } from '../names.ts';
 import type { Database } from '../store/database.ts';
@@ -61,7 +62,7 @@ export function serveQueries(db: Database, jobs: JobRunner): void {
     if (!destinationTable || configuration.dryRun) return answer;
     return db.transaction(async (tx) => {
       const { fields, storage } = tx.table(undecorated(destinationTable)[0]);
-      return { ...answer, schema: { fields }, ...(await rowPage(tx, fields, storage, request)) };
+      return { ...answer, schema: { fields }, ...(await rowPage(tx, fields, storage, request).catch(asQueryError)) };
     });
   }
 
@@ -86,7 +87,7 @@ export function serveQueries(db: Database, jobs: JobRunner): void {
       query: { query, useLegacySql, defaultDataset, queryParameters, maximumBytesBilled },
     };
     // A repeat of a request finds the job of the first, so a statement whose answer was lost does not run twice.
-    const jobId = requestId && `job_${Buffer.from(requestId).toString('base64url')}`;
+    const jobId = requestId ? `job_${Buffer.from(requestId).toString('base64url')}` : undefined;
     const job = { ...jobs.draft(projectId, { jobReference: { location, jobId }, configuration }), temporary: true };
     if (dryRun) return { kind: 'bigquery#queryResponse', ...(await results(await jobs.dryRun(job, call), request)) };
     if (!db.get(jobKey(job.jobReference))) {

@@ -16,6 +16,7 @@ const datePart = (tokens: Token[] = []): string =>
 
 /** Rewrites a function call. `over` is its OVER clause, already rewritten, or nothing. */
 export function call(name: string, inside: Token[], over: string, rewrite: Rewrite): string {
+  if (name === 'sum' && !over && !is(inside[0], 'DISTINCT')) return `exact_sum(${rewrite(inside)})`;
   const native = nativeFunction(name);
   if (native) return `${native}(${rewrite(inside)})${over}`;
   if (name === 'array_agg') return arrayAgg(new Cursor(inside), over, rewrite);

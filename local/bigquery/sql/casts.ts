@@ -51,3 +51,11 @@ export function cast(sql: string, to: Field, safe = false): string {
       return plain(sql);
   }
 }
+
+const SCALED_DIGITS = `lpad(ltrim(_v, '-'), 120, '0')`;
+const SCALED_TEXT = `CASE WHEN starts_with(_v, '-') THEN '-' ELSE '' END || coalesce(nullif(ltrim(left(${SCALED_DIGITS}, 82), '0'), ''), '0') || '.' || right(${SCALED_DIGITS}, 38)`;
+const BIGNUMERIC: Field = { name: '', type: 'BIGNUMERIC' };
+
+/** Defines a SUM that also takes BIGNUMERIC. The rewrite knows no types, so DuckDB chooses by an overload. */
+export const EXACT_SUM = `CREATE TEMP MACRO exact_sum(x) AS sum(x),
+  (x ${columnType(BIGNUMERIC)}) AS ${cast(using('CAST(sum(x."$order") AS VARCHAR)', SCALED_TEXT), BIGNUMERIC)}`;

@@ -5,7 +5,8 @@ import type { Table } from '../store/catalog.ts';
 import { quoteName, timestampLiteral } from '../store/columns.ts';
 import { isIngestionTimed, partitionTime } from '../store/partitions.ts';
 import { checkStoresRows, touchTable, truncateTable, updateQuotaOf } from '../store/tables.ts';
-import { cast } from './casts.ts';
+import { parseDecimal } from '../values/decimal.ts';
+import { cast, literal } from './casts.ts';
 import { Cursor } from './cursor.ts';
 import { defaultOf } from './defaults.ts';
 import { rewriteSources } from './rewrite.ts';
@@ -122,7 +123,8 @@ class DmlRewrite {
     if (tokens.length === 1 && is(tokens[0], 'DEFAULT')) return defaultOf(field, this.#statement.tx.now);
     // A decimal literal keeps every digit when its column can.
     const digits = tokens.every((token, at) => (at === tokens.length - 1 ? token.kind === 'number' : is(token, '-')));
-    if (digits && field.type.endsWith('NUMERIC')) return cast(`'${tokens.map(({ text }) => text).join('')}'`, field);
+    if (digits && field.type.endsWith('NUMERIC'))
+      return literal(field, parseDecimal(field, tokens.map(({ text }) => text).join(''), true));
     const sql = this.#statement.sql(tokens);
     return field.type === 'BIGNUMERIC' ? cast(sql, field) : sql;
   }

@@ -47,6 +47,7 @@ const BYTE_LENGTH = using(
 
 /** DuckDB expressions, in which `$1` is the first argument. A list holds one for each number of arguments. */
 const MACROS: Record<string, string | string[]> = {
+  approx_quantiles: `list_transform(range(0, $2 + 1), lambda _q: list_sort(list($1) FILTER (WHERE $1 IS NOT NULL))[1 + _q * (count($1) - 1) // $2])`,
   array_concat_agg: 'flatten(array_agg($1))',
   array_first: '($1)[1]',
   array_last: '($1)[-1]',
@@ -61,7 +62,7 @@ const MACROS: Record<string, string | string[]> = {
   datetime: ['CAST($1 AS TIMESTAMP)', local('$1', '$2'), 'make_timestamp($1, $2, $3, $4, $5, $6)'],
   datetime_add: '(CAST($1 AS TIMESTAMP) + $2)',
   datetime_sub: '(CAST($1 AS TIMESTAMP) - $2)',
-  div: '($1 // $2)',
+  div: '(($1 - $1 % $2) // $2)',
   error: 'error($1)',
   float64: jsonScalar(`'BIGINT', 'UBIGINT', 'DOUBLE'`, 'DOUBLE'),
   format_date: 'strftime(CAST($2 AS DATE), $1)',

@@ -95,6 +95,8 @@ class Level {
       throw invalidQuery(`Syntax error: Expected keyword ALL or keyword DISTINCT after ${token.text}`);
     } else if (cursor.take('IN', 'UNNEST')) {
       output.push(`IN (SELECT unnest(${this.inner(cursor.parenthesized())}))`);
+    } else if (cursor.take('>', '>')) {
+      output.push('>>');
     } else if (cursor.take('LIKE')) {
       output.push(`LIKE ${this.operand()}${is(cursor.peek(), '||') ? '' : ` ESCAPE '\\'`}`);
     } else if (this.isSyntax(token, previous)) {

@@ -3,6 +3,7 @@ import { type DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
 import type { Kernel } from '../../kernel/index.ts';
 import { Quotas } from '../quotas.ts';
 import type { Field } from '../schema/fields.ts';
+import { EXACT_SUM } from '../sql/casts.ts';
 import { Catalog } from './catalog.ts';
 import { fieldOf, quoteText } from './columns.ts';
 
@@ -80,7 +81,9 @@ export class Database extends Catalog {
 
   static async open(kernel: Kernel): Promise<Database> {
     const folder = kernel.folder.directory('bigquery');
-    const instance = await DuckDBInstance.create(join(folder, 'tables.duckdb'), {
+    // The file is attached, not opened: on opening, DuckDB replays a killed process's log before it knows the JSON type.
+    const instance = await DuckDBInstance.create(':memory:', {
+      temp_directory: join(folder, 'spill'),
       autoinstall_known_extensions: 'false',
       autoload_known_extensions: 'false',
       memory_limit: '2GB',
@@ -90,12 +93,15 @@ export class Database extends Catalog {
     });
     const connection = await instance.connect();
     await connection.run(`
+      ATTACH ${quoteText(join(folder, 'tables.duckdb'))} AS store;
+      USE store;
       SET timezone = 'UTC';
       SET default_null_order = 'nulls_first_on_asc_last_on_desc';
       SET ieee_floating_point_ops = false;
       SET allowed_directories = [${quoteText(dirname(folder))}];
       SET enable_external_access = false;
       ${kernel.folder.persistent ? '' : 'PRAGMA disable_checkpoint_on_shutdown;'}
+      ${EXACT_SUM};
       CREATE TABLE IF NOT EXISTS records (key VARCHAR PRIMARY KEY, value VARCHAR);
       CREATE TABLE IF NOT EXISTS pending_rows (stream VARCHAR, rows VARCHAR)`);
     const stored = (await connection.runAndReadAll('SELECT key, value FROM records')).getRows() as string[][];

@@ -45,7 +45,15 @@ export function rowsQuery(fields: Field[], now: number, json = '$1', from = '(SE
   return `SELECT ${columns} FROM (SELECT unnest(from_json(${json}, ${quoteText(JSON.stringify([Object.fromEntries(shape)]))})) AS r FROM ${from})`;
 }
 
-export async function insertRows(tx: Transaction, storage: string, fields: Field[], rows: Row[]): Promise<void> {
+/** The columns that get a value from these rows. Planning a statement takes DuckDB time for each column that it names. */
+export function usedFields(fields: Field[], rows: Row[]): Field[] {
+  const names = new Set<string>();
+  for (const row of rows) for (const name in row) names.add(name);
+  return fields.filter((field, index) => index === 0 || names.has(field.name) || field.defaultValueExpression);
+}
+
+export async function insertRows(tx: Transaction, storage: string, columns: Field[], rows: Row[]): Promise<void> {
+  const fields = usedFields(columns, rows);
   await tx.run(`INSERT INTO ${storage} (${columnNames(fields)}) ${rowsQuery(fields, tx.now)}`, rowsJson(fields, rows));
 }
 

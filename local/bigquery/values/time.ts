@@ -4,6 +4,7 @@ export const MINUTE_MS = 60_000;
 export const HOUR_MS = 60 * MINUTE_MS;
 export const DAY_MS = 24 * HOUR_MS;
 
+const DAY_MICROS = 86_400_000_000n;
 const MIN_MICROS = -62_135_596_800_000_000n;
 const MAX_MICROS = 253_402_300_799_999_999n;
 const DATE = /^(\d{4})-(\d\d?)-(\d\d?)$/;
@@ -11,11 +12,15 @@ const TIME = /^([01]?\d|2[0-3]):([0-5]?\d):([0-5]?\d)(?:\.(\d{1,6}))?$/;
 const TIMESTAMP =
   /^(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[ Tt]([01]?\d|2[0-3]):([0-5]?\d)(?::([0-5]?\d)(?:\.(\d{1,6}))?)?)? ?([Zz]|UTC|[+-]\d\d?(?::?\d\d)?)?$/;
 
+/** The calendar repeats after 400 years, and Date.UTC misreads the years before 100. */
+const FOUR_CENTURIES_MS = 146_097 * DAY_MS;
+
 /** Milliseconds at the start of a day, or NaN if the calendar has no such day. */
 function startOfDay(year: number, month: number, day: number): number {
-  const date = new Date(0);
-  date.setUTCFullYear(year, month - 1, day);
-  return year > 0 && date.getUTCMonth() === month - 1 ? date.getTime() : Number.NaN;
+  const start = Date.UTC(year + 400, month - 1, day);
+  const exists =
+    year > 0 && month >= 1 && month <= 12 && day >= 1 && (day <= 28 || start < Date.UTC(year + 400, month, 1));
+  return exists ? start - FOUR_CENTURIES_MS : Number.NaN;
 }
 
 export function parseDays(text: string): number {
@@ -49,6 +54,7 @@ export function parseTimestampMicros(text: string, timeZone?: string): bigint {
 }
 
 function offsetMs(zone: string): number {
+  if (zone === 'Z' || zone === '+00') return 0;
   const [, sign, hours = 0, minutes = 0] = /([+-])(\d\d?):?(\d\d)?/.exec(zone) ?? [];
   return (sign === '-' ? -1 : 1) * (+hours * HOUR_MS + +minutes * MINUTE_MS);
 }
@@ -61,23 +67,29 @@ function zoneOffsetMs(timeZone: string, at: number): number {
   return offsetMs(zones.get(timeZone)!.format(at));
 }
 
+/** Neighbouring rows mostly share their day, and formatting one is slow. */
+let lastDate = { days: 0, text: '1970-01-01' };
+
 export function dateText(days: number): string {
   if (!(days >= -719_162 && days <= 2_932_896)) throw new BadValue(`Date field value is out of range: ${days}`);
-  return new Date(days * DAY_MS).toISOString().slice(0, 10);
+  if (lastDate.days !== days) lastDate = { days, text: new Date(days * DAY_MS).toISOString().slice(0, 10) };
+  return lastDate.text;
 }
 
 export function timeText(micros: number): string {
   if (!(micros >= 0 && micros < DAY_MS * 1000)) throw new BadValue(`Time field value is out of range: ${micros}`);
-  return datetimeText(BigInt(micros)).slice(11);
+  const [seconds, fraction] = [Math.floor(micros / 1e6), micros % 1e6];
+  const two = (value: number): string => String(Math.floor(value)).padStart(2, '0');
+  const whole = `${two(seconds / 3600)}:${two((seconds / 60) % 60)}:${two(seconds % 60)}`;
+  return fraction === 0 ? whole : `${whole}.${String(fraction).padStart(6, '0')}`;
 }
 
 /** `2024-01-02T03:04:05`, with six decimals unless they are all zero. */
 export function datetimeText(micros: bigint): string {
   if (micros < MIN_MICROS || micros > MAX_MICROS)
     throw new BadValue(`Timestamp field value is out of range: ${micros}`);
-  const fraction = (micros - MIN_MICROS) % 1_000_000n;
-  const whole = new Date(Number((micros - fraction) / 1000n)).toISOString().slice(0, 19);
-  return fraction === 0n ? whole : `${whole}.${String(fraction).padStart(6, '0')}`;
+  const ofDay = (micros - MIN_MICROS) % DAY_MICROS;
+  return `${dateText(Number((micros - ofDay) / DAY_MICROS))}T${timeText(Number(ofDay))}`;
 }
 
 export function timestampText(micros: bigint): string {

@@ -1,11 +1,11 @@
 import { invalid } from '../errors.ts';
 import { tableLabel } from '../names.ts';
-import type { Field } from '../schema/fields.ts';
+import { type Field, findField } from '../schema/fields.ts';
 import type { Table } from '../store/catalog.ts';
 import { columnNames, quoteName, timestampLiteral } from '../store/columns.ts';
 import type { Transaction } from '../store/database.ts';
-import { rowsJson, rowsQuery } from '../store/rows.ts';
-import { saveTable, versionsOf } from '../store/tables.ts';
+import { rowsJson, rowsQuery, usedFields } from '../store/rows.ts';
+import { saveTable, storedFields, versionsOf } from '../store/tables.ts';
 import { DAY_MS } from '../values/time.ts';
 import { BadValue, type Row } from '../values/value.ts';
 
@@ -44,10 +44,12 @@ export function checkChangeRow(row: Row, connectionTakesChanges: boolean): void 
 }
 
 /** Applies upserts and deletes: for each key the highest sequence number wins, and on a tie the last to arrive. */
-export async function applyChanges(tx: Transaction, table: Table, stored: Field[], rows: Row[]): Promise<void> {
+export async function applyChanges(tx: Transaction, table: Table, rows: Row[]): Promise<void> {
+  const keyFields = keyOf(table).map((name) => findField(table.fields, name)!);
+  const stored = [...new Set([...keyFields, ...usedFields(storedFields(table), rows)])];
   const { storage } = table;
   const versions = versionsOf(table);
-  const key = keyOf(table).map(quoteName);
+  const key = keyFields.map(({ name }) => quoteName(name));
   const fields: Field[] = [...stored, ...CHANGE_FIELDS, { name: '$order', type: 'INTEGER' }];
   rows.forEach((row, order) => {
     row.$order = String(order);

@@ -38,7 +38,7 @@ export class Ingest {
     const written = this.#db.transaction(async (tx) => {
       if (this.#waiting.get(table.storage)?.rows === batch) this.#waiting.delete(table.storage);
       const current = sameTable(tx, table);
-      if (kind === 'change') return applyChanges(tx, current, storedFields(current), batch.flat());
+      if (kind === 'change') return applyChanges(tx, current, batch.flat());
       if (kind === 'insertAll' && !current.hasInsertAll) saveTable(tx, { ...current, hasInsertAll: true });
       await insertRows(tx, current.storage, storedFields(current), batch.flat());
     });

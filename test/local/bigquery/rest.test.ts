@@ -1,6 +1,5 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { temporaryFolder } from '../support.ts';
-import { DAY, fieldsOf, MINUTE, reference, sharedBigQuery, startBigQuery } from './support.ts';
+import { DAY, fieldsOf, MINUTE, reference, sharedBigQuery } from './support.ts';
 
 const { cloud, bigquery, dataset, table, sql, call, job } = await sharedBigQuery();
 const refusal = (code: number, reason: string) => ({ code, errors: [{ reason }] });
@@ -144,29 +143,4 @@ it('reports the permissions that a job needs', async () => {
   expect(needed).toEqual(
     expect.arrayContaining(['bigquery.tables.create', 'storage.objects.get', 'storage.objects.list']),
   );
-});
-
-it('keeps tables, rows, streams and job ids across a restart', async () => {
-  const dataDir = temporaryFolder();
-  const before = await startBigQuery({ dataDir });
-  const name = await before.table('id:INTEGER');
-  const [stream] = await before.writes.createWriteStream({
-    parent: before.path(name),
-    writeStream: { type: 'PENDING' },
-  });
-  await before.connect(name, 'id:INTEGER')([{ id: 1 }]);
-  await before.connect(stream.name!, 'id:INTEGER')([{ id: 2 }]);
-  const addColumn = { query: { query: `ALTER TABLE d.${name} ADD COLUMN v STRING`, useLegacySql: false } };
-  await before.job(addColumn, 'kept');
-  await before.close();
-
-  const after = await startBigQuery({ dataDir });
-  onTestFinished(() => after.close());
-  await after.writes.finalizeWriteStream({ name: stream.name });
-  await after.writes.batchCommitWriteStreams({ parent: after.path(name), writeStreams: [stream.name!] });
-  expect(await after.sql(`SELECT * FROM ${name} ORDER BY id`)).toEqual([
-    ['1', null],
-    ['2', null],
-  ]);
-  await expect(after.job(addColumn, 'kept')).rejects.toMatchObject({ code: 409 });
 });

@@ -39,6 +39,10 @@ it.each([
   ["REGEXP_EXTRACT('ab12', r'[a-z]+(\\d)')", '1'],
   ['SAFE_DIVIDE(1, 0)', null],
   ['7 / 2', '3.5'],
+  ["DIV(NUMERIC '7', 2) = 3", 'true'],
+  ['8 >> 1', '4'],
+  ["(SELECT SUM(x) FROM UNNEST([BIGNUMERIC '-1e30', BIGNUMERIC '0.25']) x)", '-999999999999999999999999999999.75'],
+  ['(SELECT APPROX_QUANTILES(x, 2) FROM UNNEST([5, NULL, 1, 3]) x)', ['1', '3', '5']],
 ])('evaluates %s', async (expression, value) => {
   expect(await sql(`SELECT ${expression}`)).toEqual([[value]]);
 });

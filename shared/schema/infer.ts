@@ -6,7 +6,9 @@ import type { Pin, Pins } from './pins.ts';
 import type { NumberType, Shape } from './shape.ts';
 import type { ColumnType } from './type-spec.ts';
 
-const IDENTIFIER = /(?:^|[_\s-])(?:id|Id|ID)$|[\p{Ll}\d]I[dD]$|Id$/u;
+const IDENTIFIER = /(?:^|[_\s-])(?:id|Id|ID)$|[\p{Ll}\d]ID$|Id$/u;
+
+const TEXTUAL_TYPES = new Set<ScalarType>(['STRING', 'BYTES', 'DATE', 'TIME', 'DATETIME', 'TIMESTAMP']);
 
 export interface InferenceRules {
   pins: Pins;
@@ -49,8 +51,7 @@ function widenRecord(
     room.columns--;
     const type = pinnedType(child, childPins.match) ?? inferType(key, child, childPins, room, hints?.get(key));
     if (!type) room.columns++;
-    else
-      added.push([key, type, type.type === 'STRING' && !childPins.match && (child.element ?? child).kind === 'number']);
+    else added.push([key, type, type.type === 'STRING' && !childPins.match && child.item.kind === 'number']);
   }
   if (added.length === 0) return kept.every((field, index) => field === fields[index]) ? fields : kept;
 
@@ -71,7 +72,7 @@ function widenRecord(
 function pinnedType(shape: Shape, pin: Pin | undefined): ColumnType | undefined {
   if (!pin) return undefined;
   if (pin.column.type === 'JSON') return pin.column;
-  const { kind, sample } = shape.element ?? shape;
+  const { kind, sample } = shape.item;
   const contradicts =
     kind !== 'null' && (sample === undefined || conversionFor(pin.column, pin.reading)(sample) === undefined);
   if (pin.isWildcard && (contradicts || shape.needsJson)) return undefined;
@@ -85,25 +86,19 @@ function inferType(
   room: { columns: number },
   hint?: ScalarType,
 ): ColumnType | undefined {
-  if (shape.needsJson || shape.element?.needsJson) return { type: 'JSON' };
+  if (shape.needsJson || shape.item.needsJson) return { type: 'JSON' };
   switch (shape.kind) {
     case 'null':
       return undefined;
     case 'boolean':
       return { type: 'BOOL' };
     case 'string':
-      return {
-        type:
-          hint && hint !== 'NUMERIC' && hint !== 'FLOAT64' && hint !== 'BOOL'
-            ? hint
-            : shape.allTimestamps
-              ? 'TIMESTAMP'
-              : 'STRING',
-      };
+      if (hint && TEXTUAL_TYPES.has(hint)) return { type: hint };
+      return { type: shape.allTimestamps ? 'TIMESTAMP' : 'STRING' };
     case 'number':
       return { type: numberType(key, shape, shape.hasFraction || hint === 'FLOAT64') };
     case 'array': {
-      const element = inferType(key, shape.element!, pins, room);
+      const element = inferType(key, shape.item, pins, room);
       return element && { ...element, mode: 'REPEATED' };
     }
     case 'object': {

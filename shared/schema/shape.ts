@@ -40,11 +40,17 @@ export class Shape {
       this.kind = kind;
       if (kind !== 'array' && kind !== 'object') this.sample = value;
     }
-    if (kind !== this.kind) return;
-    if (kind === 'string') this.allTimestamps &&= toZonedTimestamp(value) !== undefined;
-    else if (kind === 'number') this.observeNumber(value);
-    else if (kind === 'array') this.observeArray(value as unknown[], depth);
+    // Containers of another kind are still looked into, since the table may already have a column of their kind.
+    if (kind === 'array') this.observeArray(value as unknown[], depth);
     else if (kind === 'object') this.observeObject(value as JsonObject, depth);
+    else if (kind !== this.kind) return;
+    else if (kind === 'string') this.allTimestamps &&= toZonedTimestamp(value) !== undefined;
+    else if (kind === 'number') this.observeNumber(value);
+  }
+
+  /** The shape of an array's elements, or else this one. */
+  get item(): Shape {
+    return this.kind === 'array' ? this.element! : this;
   }
 
   /** The shape under `key`, made if need be. Undefined once too many keys have been seen. */
@@ -73,14 +79,13 @@ export class Shape {
     const firstKind = kindOf(asJson(elements[0]));
     for (const element of elements) {
       const kind = kindOf(asJson(element));
-      this.needsJson ||= kind === 'null' || kind === 'array' || kind !== firstKind;
-      if (this.needsJson) return;
-      this.element.observe(element, depth);
+      if (kind === 'null' || kind === 'array' || kind !== firstKind) this.needsJson ||= this.kind === 'array';
+      else this.element.observe(element, depth);
     }
   }
 
   private observeObject(object: JsonObject, depth: number): void {
-    this.needsJson ||= depth >= DEEPEST_RECORD;
-    if (!this.needsJson) for (const key in object) this.child(key)?.observe(object[key], depth + 1);
+    if (depth >= DEEPEST_RECORD) this.needsJson ||= this.kind === 'object';
+    else for (const key in object) this.child(key)?.observe(object[key], depth + 1);
   }
 }

@@ -1,0 +1,42 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { http } from '@google-cloud/functions-framework';
+import { getTestServer } from '@google-cloud/functions-framework/testing';
+import { claimBodies } from '../../shared/http/body.ts';
+import { listenerOf, type SluiceFunction } from '../../shared/http/handler.ts';
+import type { Instance } from '../../shared/runtime/instance.ts';
+
+/** Serves functions through the real Functions Framework on one loopback port, each under its name as Google does. */
+export class FunctionHost {
+  private frameworks = new Map<string, Server>();
+  private readonly server = createServer((request, response) => {
+    const [, name = '', rest] = /^\/([^/?]*)\/?(.*)$/.exec(request.url ?? '') ?? [];
+    const framework = this.frameworks.get(name);
+    request.url = `/${rest}`;
+    if (framework) framework.emit('request', request, response);
+    else response.writeHead(404).end();
+  });
+  private readonly releaseBodies = claimBodies((server) => server === this.server);
+
+  /** Gives the origin. */
+  async listen(port = 0): Promise<string> {
+    await once(this.server.listen(port, '127.0.0.1'), 'listening');
+    return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`;
+  }
+
+  /** Replaces all that is served. Requests in flight finish where they began. */
+  serve(functions: Iterable<{ name: string; instance: Instance; start: SluiceFunction }>): void {
+    const frameworks = new Map<string, Server>();
+    for (const { name, instance, start } of functions) {
+      http(name, listenerOf(instance, start));
+      frameworks.set(name, getTestServer(name));
+    }
+    this.frameworks = frameworks;
+  }
+
+  close(): void {
+    this.releaseBodies();
+    this.server.close().closeAllConnections();
+  }
+}

@@ -1,0 +1,96 @@
+import { type LocalCloud, type LocalCloudOptions, startLocalCloud } from '../../local/index.ts';
+import type { Config } from '../../shared/config/config.ts';
+import { Deployment } from '../../shared/deployment/deployment.ts';
+import { planResources } from '../../shared/deployment/plan.ts';
+import type { LocalEndpoints } from '../../shared/google/access.ts';
+import { Counters, Counts } from '../../shared/pipeline/counters.ts';
+import { Instance } from '../../shared/runtime/instance.ts';
+import type { Log } from '../../shared/runtime/log.ts';
+import { FunctionHost } from './function-host.ts';
+import { FUNCTIONS } from './functions.ts';
+import { localResources } from './resources.ts';
+
+export interface LocalStackOptions extends LocalCloudOptions {
+  /** The folder that paths in the config are relative to. */
+  root?: string;
+  /** Where the functions read secrets from. */
+  env?: NodeJS.ProcessEnv;
+  log?: Log;
+}
+
+/** A whole pipeline in this process: the local cloud, and each function with an instance of its own. */
+export class LocalStack {
+  /** For a caller's own reads and writes. */
+  instance!: Instance;
+  private instances: Instance[] = [];
+  private readonly totals = new Counts();
+
+  private constructor(
+    readonly cloud: LocalCloud,
+    private readonly host: FunctionHost,
+    readonly endpoints: LocalEndpoints & { projectId: string },
+    private readonly options: LocalStackOptions,
+  ) {}
+
+  /** With a `port`, HTTP is there, gRPC on the next and the functions on the one after. */
+  static async start(config: Config, options: LocalStackOptions = {}): Promise<LocalStack> {
+    const cloud = await startLocalCloud(options);
+    const host = new FunctionHost();
+    try {
+      const functions = await host.listen(options.port && options.port + 2);
+      const stack = new LocalStack(cloud, host, { ...cloud.endpoints, functions }, options);
+      await stack.deploy(config);
+      return stack;
+    } catch (error) {
+      host.close();
+      await cloud.close();
+      throw error;
+    }
+  }
+
+  /** Replaces the functions with new instances of a config. What the old ones had in flight is delivered again. */
+  async deploy(config: Config): Promise<void> {
+    const retired = this.instances;
+    this.instances = [];
+    this.instance = this.openInstance(config);
+    const { deployment } = this.instance;
+    const plan = planResources(config, deployment);
+    this.host.serve(
+      plan.functions.map((name) => ({
+        name: deployment.own(name),
+        instance: this.openInstance(config, name),
+        start: FUNCTIONS[name]!,
+      })),
+    );
+    await this.cloud.provision(localResources(plan, deployment));
+    await Promise.all(retired.map((instance) => instance.close()));
+  }
+
+  /** The sum of all that the functions have counted since the start. */
+  counts(): Counts {
+    for (const instance of this.instances) instance.get(Counters).flush();
+    return new Counts().add(this.totals);
+  }
+
+  async close(): Promise<void> {
+    await this.cloud.close();
+    this.host.close();
+    await Promise.all(this.instances.map((instance) => instance.close()));
+  }
+
+  private openInstance(config: Config, token?: string): Instance {
+    const { root, env } = this.options;
+    const deployment = new Deployment(config, {
+      project: this.endpoints.projectId,
+      root,
+      local: { ...this.endpoints, token },
+    });
+    const log: Log = (entry) => {
+      if (entry.event === 'counts') this.totals.add(entry as unknown as Counts);
+      this.options.log?.(entry);
+    };
+    const instance = new Instance({ config, deployment, clock: this.cloud.clock, log, env });
+    this.instances.push(instance);
+    return instance;
+  }
+}

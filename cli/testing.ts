@@ -1,0 +1,118 @@
+import type { LocalCloud } from '../local/index.ts';
+import { type ConfigInput, parseConfig } from '../shared/config/config.ts';
+import { type DeadLetterFilter, type ListedDeadLetter, listDeadLetters } from '../shared/dead-letters/list.ts';
+import { publish } from '../shared/google/pubsub.ts';
+import { stringifyJson } from '../shared/json/stringify.ts';
+import type { JsonObject } from '../shared/json/value.ts';
+import type { Counts } from '../shared/pipeline/counters.ts';
+import { type QueryRequest, queryRows } from '../shared/queries/query.ts';
+import type { Instance } from '../shared/runtime/instance.ts';
+import type { LogEntry } from '../shared/runtime/log.ts';
+import { type Field, isSluiceColumn, standardFields, TIME_COLUMN } from '../shared/schema/fields.ts';
+import { sqlName } from '../shared/tables/table-ref.ts';
+import { LocalStack, type LocalStackOptions } from './local-stack/index.ts';
+
+export type { FaultRule, RandomFaults } from '../local/index.ts';
+
+/** Text and bytes are sent as they are, and anything else as JSON. */
+export type Body = string | Buffer | object;
+
+/** A config running on the local cloud. Methods that send something resolve when it has all been dealt with. */
+export class LocalPipeline {
+  constructor(
+    private readonly stack: LocalStack,
+    /** What the functions have logged. */
+    readonly logs: LogEntry[],
+  ) {}
+
+  /** For its clock, faults and endpoints. */
+  get cloud(): LocalCloud {
+    return this.stack.cloud;
+  }
+
+  /** @internal */
+  get instance(): Instance {
+    return this.stack.instance;
+  }
+
+  /** Publishes a message for each body. */
+  async publish(
+    topic: string,
+    bodies: readonly Body[],
+    { attributes, settle = true }: { attributes?: Record<string, string>; settle?: boolean } = {},
+  ): Promise<void> {
+    await publish(
+      this.instance,
+      topic,
+      bodies.map((body) => ({ data: bytesOf(body), attributes })),
+    );
+    if (settle) await this.settle();
+  }
+
+  /** Waits until nothing remains to be delivered, retried or swept, or lets just `forMs` of simulated time pass. */
+  settle(options?: { forMs?: number }): Promise<void> {
+    return this.cloud.settle(options);
+  }
+
+  /** Switches to another config, and keeps the data. */
+  deploy(config: ConfigInput): Promise<void> {
+    return this.stack.deploy(parseConfig(config));
+  }
+
+  query(sql: string, params?: QueryRequest['params']): Promise<JsonObject[]> {
+    return queryRows(this.instance, { sql, params });
+  }
+
+  /** A table's rows in the order of their arrival, or none if there is no such table. */
+  async rows(table: string): Promise<JsonObject[]> {
+    const fields = await this.schema(table, { own: true });
+    if (fields.length === 0) return [];
+    const order = fields.some(({ name }) => name === TIME_COLUMN)
+      ? `ORDER BY ${TIME_COLUMN}, LENGTH(_sluice_id), _sluice_id`
+      : '';
+    return this.query(`SELECT * FROM ${sqlName(this.instance.deployment.table(table))} ${order}`);
+  }
+
+  /** A table's columns, without Sluice's own unless `own` asks for them. */
+  async schema(table: string, { own = false } = {}): Promise<Field[]> {
+    const resource = await this.instance.bigquery.getTable(this.instance.deployment.table(table));
+    return standardFields(resource?.schema?.fields).filter(({ name }) => own || !isSluiceColumn(name));
+  }
+
+  deadLetters(filter?: DeadLetterFilter): Promise<ListedDeadLetter[]> {
+    return listDeadLetters(this.instance, filter);
+  }
+
+  /** The totals since the start. */
+  counts(): Counts {
+    return this.stack.counts();
+  }
+
+  close(): Promise<void> {
+    return this.stack.close();
+  }
+}
+
+/**
+ * Runs a config on the local cloud, in this process, for a test. Nothing is kept unless `dataDir` is given.
+ *
+ * @example
+ * const pipeline = await startLocal(config);
+ * await pipeline.publish('orders', [{ id: 1, total: 9.5 }]);
+ * expect(await pipeline.rows('orders')).toMatchObject([{ id: 1 }]);
+ * await pipeline.close();
+ */
+export async function startLocal(
+  config: ConfigInput = {},
+  options: Omit<LocalStackOptions, 'log'> = {},
+): Promise<LocalPipeline> {
+  const logs: LogEntry[] = [];
+  return new LocalPipeline(
+    await LocalStack.start(parseConfig(config), { ...options, log: (entry) => logs.push(entry) }),
+    logs,
+  );
+}
+
+function bytesOf(body: Body): Buffer {
+  return Buffer.isBuffer(body) ? body : Buffer.from(typeof body === 'string' ? body : stringifyJson(body));
+}

@@ -1,0 +1,26 @@
+import { readPush } from '../../shared/events/push.ts';
+import { messageFrom, Topics } from '../../shared/events/topics.ts';
+import { keepUndelivered } from '../../shared/events/undelivered.ts';
+import { readBody } from '../../shared/http/body.ts';
+import type { SluiceFunction } from '../../shared/http/handler.ts';
+import { NO_CONTENT } from '../../shared/http/reply.ts';
+
+/** Takes Pub/Sub pushes and CloudEvents. A subscription that is not Sluice's own names its topic as `?topic=NAME`. */
+export const events: SluiceFunction = (instance) => {
+  const topics = instance.get(Topics);
+  const undelivered = `/${instance.deployment.own('undelivered')}`;
+  const now = (): number => instance.clock.now();
+  return async (request, hold) => {
+    const { message, subscription, topic } = readPush(await readBody(request, hold), request.headers, now);
+    if (subscription.endsWith(undelivered)) await keepUndelivered(instance, message);
+    else {
+      const name =
+        topics.logicalName(subscription, topic) ??
+        new URLSearchParams(request.url?.split('?')[1]).get('topic') ??
+        topic ??
+        subscription;
+      await topics.ingest(name, [messageFrom(name, message)], { hold });
+    }
+    return NO_CONTENT;
+  };
+};

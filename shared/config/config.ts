@@ -1,0 +1,66 @@
+import * as z from 'zod';
+import { deadLetterOptions } from '../dead-letters/options.ts';
+import { placeOptions } from '../deployment/options.ts';
+import { routeOptions } from '../routing/options.ts';
+import { sweepOptions } from '../sweep/options.ts';
+import { datasetName, positiveInteger } from './common.ts';
+import { findConflicts } from './conflicts.ts';
+import { parseOptions } from './parse-options.ts';
+
+/** What runs when there is no config file. */
+const DEFAULT_ROUTES: z.input<typeof routeOptions>[] = [
+  { name: 'events', from: { topic: 'events' }, table: '{attributes.table}' },
+];
+
+export const configSchema = z
+  .strictObject({
+    dataset: datasetName
+      .default('ingest')
+      .describe("The dataset of tables that name none, and of Sluice's own tables."),
+    routes: z
+      .array(routeOptions)
+      .prefault(DEFAULT_ROUTES)
+      .describe('Where records come from and go to. Every route that takes a record gets it.'),
+    retryHours: z
+      .number()
+      .positive()
+      .default(24)
+      .describe('How long rows are retried while their table fails, before they become dead letters.'),
+    deadLetters: deadLetterOptions.prefault({}).describe('How dead letters are kept.'),
+    sweep: sweepOptions.prefault({}).describe('How repeated rows are removed.'),
+    maxConnections: positiveInteger
+      .default(512)
+      .describe("The most write connections that one instance keeps. A project's quota is 5,000 in a region."),
+    ...placeOptions.shape,
+    environments: z
+      .record(z.string(), placeOptions)
+      .default({})
+      .describe('Named overrides of where the pipeline runs, picked with `--env`.'),
+  })
+  .superRefine(
+    (config, context) => {
+      for (const conflict of findConflicts(config.routes, config.dataset))
+        context.addIssue({ code: 'custom', ...conflict });
+    },
+    { when: ({ issues }) => issues.length === 0 },
+  );
+
+/** A config as its author writes it. */
+export type ConfigInput = z.input<typeof configSchema>;
+export type RouteInput = z.input<typeof routeOptions>;
+/** A checked config, with its defaults filled in. */
+export type Config = z.output<typeof configSchema>;
+
+/**
+ * Gives a config its types. A plain object works too.
+ *
+ * @example export default defineConfig({ routes: [{ name: 'orders', from: { topic: 'orders' }, table: 'orders' }] });
+ */
+export function defineConfig(config: ConfigInput): ConfigInput {
+  return config;
+}
+
+/** Throws a `ConfigError` that names each wrong key and its fix. */
+export function parseConfig(input: unknown): Config {
+  return parseOptions(configSchema, input, 'The config');
+}

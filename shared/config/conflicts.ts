@@ -1,0 +1,77 @@
+import { allowedDatasets } from '../routing/allowed-datasets.ts';
+import type { RouteOptions } from '../routing/options.ts';
+import { Template } from '../routing/template.ts';
+import { OWN_TABLE_PREFIX, parseTableSpec } from '../tables/table-ref.ts';
+
+interface Conflict {
+  path: PropertyKey[];
+  message: string;
+}
+
+/** Options that are each valid but cannot hold together. */
+export function* findConflicts(routes: readonly RouteOptions[], dataset: string): Generator<Conflict> {
+  for (const [index, route] of routes.entries()) {
+    for (const [key, message] of routeConflicts(route, routes.slice(0, index), dataset)) {
+      yield { path: ['routes', index, key], message };
+    }
+  }
+}
+
+function* routeConflicts(
+  route: RouteOptions,
+  earlier: readonly RouteOptions[],
+  dataset: string,
+): Generator<[key: string, message: string]> {
+  if (earlier.some((other) => other.name.toLowerCase() === route.name.toLowerCase())) {
+    yield ['name', `Another route is named "${route.name}". Give each its own name.`];
+  }
+  for (const option of ['sequence', 'deleteWhen'] as const) {
+    if (route[option] && !route.key) yield [option, 'This needs `key`, which says which row is replaced or deleted.'];
+  }
+  if (route.key && route.delivery === 'at-least-once') {
+    yield ['delivery', 'A route with `key` never shows a repeat. Remove `delivery`.'];
+  }
+  if (route.timePartitioning && route.rangePartitioning) {
+    yield ['rangePartitioning', 'A table is partitioned by time or by range. Remove one of them.'];
+  }
+  const { from } = route;
+  const sibling =
+    'topic' in from &&
+    earlier.find((other) => 'topic' in other.from && other.from.topic === from.topic && other.from.pull !== from.pull);
+  if (sibling)
+    yield [
+      'from',
+      `Route "${sibling.name}" shares this topic, and so its subscription. Set \`pull\` on both or neither.`,
+    ];
+  if (typeof route.table !== 'string') return;
+
+  const { table, partition } = parseTableSpec(new Template(route.table).sample('19700101'));
+  if (table.startsWith(OWN_TABLE_PREFIX)) {
+    yield ['table', `Names that begin with ${OWN_TABLE_PREFIX} are kept for Sluice's own tables. Choose another.`];
+  }
+  if (partition && writeMode(route) !== 'append')
+    yield ['table', 'Upserts cannot name a partition. Remove the $ part.'];
+  if (allowedDatasets(route, dataset).length === 0) {
+    yield ['allow', "The table's dataset comes from the record. List the datasets that it may name."];
+  }
+  const fullName = (spec: string): string => (spec.includes('.') ? spec : `${dataset}.${spec}`);
+  const rival = earlier.find(
+    (other) =>
+      typeof other.table === 'string' &&
+      fullName(other.table) === fullName(route.table as string) &&
+      writeMode(other) !== writeMode(route),
+  );
+  if (rival) {
+    const modes = `Route "${rival.name}" writes to this table by ${writeMode(rival)}, and this one by ${writeMode(route)}`;
+    yield [
+      'table',
+      `${modes}. BigQuery allows no sweep or MERGE beside streamed upserts. Use two tables, or the same \`key\` and \`delivery\`.`,
+    ];
+  }
+}
+
+function writeMode(route: RouteOptions): string {
+  if ('bucket' in route.from) return route.key ? `MERGE on ${route.key.join(', ')}` : 'append';
+  if (route.key) return `streamed upsert on ${route.key.join(', ')}`;
+  return route.delivery === 'exactly-once' ? 'streamed upsert on _sluice_id' : 'append';
+}

@@ -1,0 +1,43 @@
+import { type Parameter, queryRows } from '../queries/query.ts';
+import type { Instance } from '../runtime/instance.ts';
+import { TIME_COLUMN } from '../schema/fields.ts';
+import { sqlName, tableName } from '../tables/table-ref.ts';
+import { DEAD_LETTER_FIELDS, type DeadLetter, deadLetterTable } from './table.ts';
+
+export interface DeadLetterFilter {
+  route?: string;
+  /** Any table spec. */
+  table?: string;
+  reason?: string;
+  /** When the input failed, `until` excluded. */
+  since?: Date;
+  until?: Date;
+  ids?: string[];
+  limit?: number;
+}
+
+export type ListedDeadLetter = DeadLetter & { failed_at: string };
+
+/** The dead letters that are still unresolved, oldest first. */
+export async function listDeadLetters(instance: Instance, filter: DeadLetterFilter = {}): Promise<ListedDeadLetter[]> {
+  const ref = deadLetterTable(instance);
+  if (!(await instance.bigquery.getTable(ref))) return [];
+  const table = filter.table === undefined ? undefined : tableName(instance.deployment.table(filter.table));
+  const tests: [sql: string, name: string, value: Parameter | Parameter[] | undefined][] = [
+    ['route = @route', 'route', filter.route],
+    ['table_name = @table_name', 'table_name', table],
+    ['reason = @reason', 'reason', filter.reason],
+    ['failed_at >= @since', 'since', filter.since],
+    ['failed_at < @until', 'until', filter.until],
+    ['id IN UNNEST(@ids)', 'ids', filter.ids],
+  ];
+  const given = tests.filter(([, , value]) => value !== undefined);
+  // Until the sweep has run a letter can be there twice, and beside the one that its replay left.
+  const sql = `SELECT * FROM (
+      SELECT ${TIME_COLUMN} AS failed_at, ${DEAD_LETTER_FIELDS.map(({ name }) => sqlName(name)).join(', ')} FROM ${sqlName(ref)}
+      WHERE TRUE QUALIFY ROW_NUMBER() OVER (PARTITION BY id ORDER BY replays DESC, ${TIME_COLUMN}) = 1
+    ) WHERE ${['TRUE', ...given.map(([test]) => test)].join(' AND ')}
+    ORDER BY failed_at, source_id, record_index, id ${filter.limit === undefined ? '' : `LIMIT ${Math.floor(filter.limit)}`}`;
+  const params = Object.fromEntries(given.map(([, name, value]) => [name, value!]));
+  return (await queryRows(instance, { sql, params })) as unknown as ListedDeadLetter[];
+}

@@ -1,0 +1,160 @@
+import { isUtf8 } from 'node:buffer';
+import { createObject, objectUri } from '../google/storage.ts';
+import { MiB } from '../limits.ts';
+import type { Refusal } from '../pipeline/outcome.ts';
+import type { Route } from '../routing/route.ts';
+import type { Failure } from '../routing/routed.ts';
+import { Batcher } from '../runtime/batcher.ts';
+import { finishesBy } from '../runtime/deadline.ts';
+import { digest } from '../runtime/digest.ts';
+import { DAY } from '../runtime/durations.ts';
+import type { Instance } from '../runtime/instance.ts';
+import { PendingRow } from '../streams/pending-row.ts';
+import { TableWriter } from '../streams/table-writer.ts';
+import { LiveTable } from '../tables/live-table.ts';
+import { tableOptions } from '../tables/options.ts';
+import { TableRules } from '../tables/table-rules.ts';
+import { TaskQueue } from '../tasks/queue.ts';
+import { backOffMs, handle, type TaskKind } from '../tasks/task.ts';
+import {
+  DEAD_LETTER_FIELDS,
+  DEAD_LETTER_VERSION,
+  type DeadLetter,
+  deadLetterTable,
+  PAYLOAD_PREFIX,
+  rowIdOf,
+} from './table.ts';
+
+/** What a dead letter needs to know of its route. */
+export type Keeper = Pick<Route, 'name' | 'redaction'>;
+
+interface Waiting {
+  failedAt: number;
+  letter: DeadLetter;
+}
+
+const WAITING_TASK: TaskKind<Waiting[]> = { kind: 'dead-letters', runsIn: 'tasks' };
+const INLINE_PAYLOAD_BYTES = MiB;
+/** Bounds the letters that are in memory at once: each row of one record holds the whole record. */
+const GROUP_BYTES = 8 * MiB;
+const MESSAGE_CHARACTERS = 2_000;
+
+/** Writes dead letters to their table, or while that fails, to tasks that keep trying. */
+export class DeadLetterWriter {
+  private readonly writer: TableWriter;
+  private readonly overflow: Batcher<Waiting>;
+
+  constructor(private readonly instance: Instance) {
+    const options = tableOptions.parse({
+      schema: DEAD_LETTER_FIELDS,
+      description: 'Input that Sluice could not write, and why. `_sluice_at` is when it failed.',
+      timePartitioning: { expireAfterDays: instance.config.deadLetters.expireAfterDays },
+      clustering: ['route', 'reason'],
+    });
+    const table = new LiveTable(instance, deadLetterTable(instance), new TableRules(options, { owner: 'sluice' }));
+    this.writer = new TableWriter(table, { sweepLookBackMs: Math.round(instance.config.sweep.lookBackDays * DAY) });
+    this.overflow = new Batcher((waiting) => this.putOff(waiting, 0), { maxWeight: GROUP_BYTES, weigh: sizeOf });
+  }
+
+  /** Resolves when the letters are durable. By `deadline`, those still unwritten go to a task. */
+  async keep(route: Keeper, failures: readonly Failure<Refusal>[], deadline?: number): Promise<void> {
+    const failedAt = Math.round(this.instance.clock.now());
+    for (let next = 0; next < failures.length; ) {
+      const group: Waiting[] = [];
+      for (let size = 0; next < failures.length && size < GROUP_BYTES; size += sizeOf(group.at(-1)!)) {
+        const failure = failures[next++]!;
+        const letter = describe(route, failure);
+        if (this.instance.config.deadLetters.keepPayloads) await this.attach(letter, route, failure);
+        group.push({ failedAt, letter });
+      }
+      const unwritten = await this.write(group, false, deadline);
+      if (unwritten.length > 0) await this.overflow.add(unwritten.map(({ waiting }) => waiting));
+    }
+  }
+
+  /** Tries letters that have been waiting. They are never given up on. */
+  async resume(group: Waiting[], attempt: number): Promise<void> {
+    const unwritten = await this.write(group, true);
+    if (unwritten.length === 0) return;
+    const message = `${unwritten.length} dead letters are waiting for their table: ${unwritten[0]!.cause}`;
+    this.instance.log({ severity: 'WARNING', event: 'dead-letters-waiting', message, attempt });
+    await this.putOff(
+      unwritten.map(({ waiting }) => waiting),
+      attempt + 1,
+    );
+  }
+
+  private async write(
+    group: Waiting[],
+    isRetry: boolean,
+    deadline?: number,
+  ): Promise<{ waiting: Waiting; cause: string | undefined }[]> {
+    const rows = group.map(
+      ({ letter, failedAt }) => new PendingRow({ ...letter }, rowIdOf(letter), failedAt, undefined),
+    );
+    await finishesBy(this.writer.write(rows, isRetry), deadline);
+    return rows.flatMap(({ outcome }, index) =>
+      outcome?.kind === 'written' ? [] : [{ waiting: group[index]!, cause: outcome?.message }],
+    );
+  }
+
+  private putOff(waiting: Waiting[], attempt: number): Promise<void> {
+    return this.instance
+      .get(TaskQueue)
+      .add(WAITING_TASK, waiting, { at: this.instance.clock.now() + backOffMs(attempt), attempt });
+  }
+
+  private async attach(letter: DeadLetter, { redaction }: Keeper, { input }: Failure): Promise<void> {
+    const attributes = Object.entries(redaction.envelope(input.envelope).attributes);
+    letter.attributes = Object.fromEntries(
+      attributes.map(([key, value]) => [key.toWellFormed(), value.toWellFormed()]),
+    );
+    const payload = redaction.payloadOf(input);
+    if (payload === undefined) return;
+    if (Buffer.byteLength(payload) > INLINE_PAYLOAD_BYTES) {
+      const address = {
+        bucket: this.instance.deployment.stagingBucket,
+        name: PAYLOAD_PREFIX + digest(rowIdOf(letter)),
+      };
+      await createObject(this.instance, address, Buffer.from(payload));
+      letter.payload_uri = objectUri(address);
+    } else if (typeof payload === 'string' || isUtf8(payload)) letter.payload = payload.toString().toWellFormed();
+    else letter.payload_bytes = payload.toString('base64');
+  }
+}
+
+export const resumeDeadLetters = handle(WAITING_TASK, (instance, group, attempt) =>
+  instance.get(DeadLetterWriter).resume(group, attempt),
+);
+
+function describe({ name }: Keeper, { input, output, table, cause, mayBeWritten }: Failure<Refusal>): DeadLetter {
+  const { envelope, index, line, replays = 0 } = input;
+  const clip = (text: string): string => text.slice(0, MESSAGE_CHARACTERS).toWellFormed();
+  return {
+    id: `${name}:${envelope.id}:${index ?? '*'}:${output ?? '*'}`.toWellFormed(),
+    route: name || null,
+    table_name: table ?? null,
+    reason: cause.reason,
+    field: cause.field === undefined ? null : clip(cause.field),
+    message: clip(cause.message),
+    source: envelope.source,
+    source_id: envelope.id.toWellFormed(),
+    source_time: new Date(envelope.time).toISOString(),
+    attributes: null,
+    record_index: index ?? null,
+    output_index: output ?? null,
+    line: line ?? null,
+    payload: null,
+    payload_bytes: null,
+    payload_uri: null,
+    // A source can repeat a delivery without saying so, and the other copy may have had better luck.
+    may_have_been_written:
+      mayBeWritten === true || cause.reason === 'retries-exhausted' || cause.reason === 'undelivered',
+    replays,
+    version: DEAD_LETTER_VERSION,
+  };
+}
+
+function sizeOf({ letter }: Waiting): number {
+  return 1_000 + (letter.payload ?? letter.payload_bytes ?? '').length;
+}

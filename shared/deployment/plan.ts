@@ -1,0 +1,96 @@
+import type { Config } from '../config/config.ts';
+import { allowedDatasets } from '../routing/allowed-datasets.ts';
+import { PARKED_PREFIX } from '../tasks/queue.ts';
+import type { Deployment, FunctionName } from './deployment.ts';
+
+export interface PlannedSubscription {
+  name: string;
+  /** `projects/P/topics/T` */
+  topic: string;
+  /** The function that gets the messages. */
+  consumer: FunctionName;
+  isPull: boolean;
+  /** Where Pub/Sub forwards a message that it gives up on. */
+  deadLetterTopic?: string;
+}
+
+/**
+ * The resources that a config needs, under their real names. Terraform and the local cloud both make them from this.
+ * What is `existing` is someone else's, and Sluice only gets access to it.
+ */
+export interface Plan {
+  functions: FunctionName[];
+  datasets: { project: string; dataset: string; existing: boolean }[];
+  /** By their full names. */
+  topics: { name: string; existing: boolean }[];
+  subscriptions: PlannedSubscription[];
+  /** The landing buckets. Each new object goes to the `files` function. */
+  buckets: { name: string; existing: boolean }[];
+  stagingBucket: string;
+  /** New objects in the staging bucket that are published to a topic. */
+  notifications: { prefix: string; topic: string }[];
+  schedules: {
+    name: string;
+    cron: string;
+    timeZone?: string;
+    function: FunctionName;
+    body: object;
+    wakesFor?: string;
+  }[];
+  /** Environment variables that are filled from Secret Manager. */
+  secrets: { variable: string; function: FunctionName }[];
+}
+
+/** What Pub/Sub does with a delivery that fails: about 16 hours of tries before it is forwarded. */
+export const DELIVERY_POLICY = {
+  ackDeadlineSeconds: 300,
+  minBackoffSeconds: 10,
+  maxBackoffSeconds: 600,
+  maxAttempts: 100,
+} as const;
+
+export function planResources(config: Config, deployment: Deployment): Plan {
+  const ownTopic = (name: string): string => `projects/${deployment.project}/topics/${deployment.own(name)}`;
+  const plan: Plan = {
+    functions: ['tasks'],
+    datasets: [],
+    topics: [{ name: ownTopic('parked'), existing: false }],
+    subscriptions: [{ name: deployment.own('parked'), topic: ownTopic('parked'), consumer: 'tasks', isPull: false }],
+    buckets: [],
+    stagingBucket: deployment.stagingBucket,
+    notifications: [{ prefix: PARKED_PREFIX, topic: ownTopic('parked') }],
+    schedules: [],
+    secrets: [],
+  };
+
+  for (const name of [config.dataset, ...config.routes.flatMap((route) => allowedDatasets(route, config.dataset))]) {
+    const { project, dataset } = deployment.table(`${name}.any`);
+    plan.datasets.push({ project, dataset, existing: /[.:]/.test(name) || deployment.isExisting('datasets', name) });
+  }
+  for (const { from } of config.routes) {
+    if ('topic' in from) {
+      const topic = deployment.topic(from.topic);
+      const deadLetterTopic = ownTopic('undelivered');
+      plan.functions.push('events');
+      plan.topics.push(
+        { name: topic, existing: deployment.isExisting('topics', from.topic) },
+        { name: deadLetterTopic, existing: false },
+      );
+      plan.subscriptions.push(
+        { name: deployment.subscription(from.topic), topic, consumer: 'events', isPull: false, deadLetterTopic },
+        { name: deployment.own('undelivered'), topic: deadLetterTopic, consumer: 'events', isPull: false },
+      );
+    }
+  }
+  return withoutRepeats(plan);
+}
+
+/** Routes that share a resource have each asked for it. */
+function withoutRepeats(plan: Plan): Plan {
+  const distinct = (list: unknown[]): unknown[] => [
+    ...new Map(list.map((item) => [JSON.stringify(item), item])).values(),
+  ];
+  return Object.fromEntries(
+    Object.entries(plan).map(([kind, value]) => [kind, Array.isArray(value) ? distinct(value) : value]),
+  ) as unknown as Plan;
+}

@@ -1,0 +1,80 @@
+import type { ChannelCredentials } from '@grpc/grpc-js';
+import { type AuthClient, GoogleAuth, Impersonated, OAuth2Client } from 'google-auth-library';
+
+export interface Credentials {
+  /** A service account's JSON key. By default, the machine's own identity is used. */
+  keyFile?: string;
+  /** A service account to act as. */
+  impersonate?: string;
+  /** Goes into the user agent. */
+  applicationName?: string;
+}
+
+/** Where the local cloud listens. */
+export interface LocalEndpoints {
+  http: string;
+  /** `host:port` */
+  grpc: string;
+  /** The origin of the functions. */
+  functions?: string;
+  /** The bearer token, by which the local cloud's call log tells callers apart. */
+  token?: string;
+}
+
+/** Constructor options for Google's generated gRPC clients. */
+export type GrpcClientOptions = {
+  projectId: string;
+  authClient: never;
+  libName: string;
+  apiEndpoint?: string;
+  port?: number;
+  sslCreds?: ChannelCredentials;
+};
+
+const SCOPES = ['https://www.googleapis.com/auth/cloud-platform'];
+
+/** Endpoints and credentials: all that differs between Google's cloud and the local one. */
+export class Access {
+  readonly userAgent: string;
+  readonly local: LocalEndpoints | undefined;
+  private client: Promise<AuthClient> | undefined;
+
+  constructor(
+    readonly project: string,
+    private readonly options: Credentials & { local?: LocalEndpoints },
+  ) {
+    this.local = options.local;
+    this.userAgent = [options.applicationName, 'bq-sluice'].filter(Boolean).join(' ');
+  }
+
+  auth(): Promise<AuthClient> {
+    this.client ??= this.signIn().catch((error) => {
+      this.client = undefined;
+      throw error;
+    });
+    return this.client;
+  }
+
+  async grpcClientOptions(): Promise<GrpcClientOptions> {
+    // Each client has its own copy of the auth library, whose types differ though the objects work alike.
+    const options = { projectId: this.project, authClient: (await this.auth()) as never, libName: this.userAgent };
+    if (!this.local) return options;
+    const { credentials } = await import('@grpc/grpc-js');
+    const [apiEndpoint, port] = this.local.grpc.split(':');
+    return { ...options, apiEndpoint, port: Number(port), sslCreds: credentials.createInsecure() };
+  }
+
+  private async signIn(): Promise<AuthClient> {
+    if (this.local) {
+      // A token with no expiry is never refreshed, so nothing looks for real credentials.
+      const client = new OAuth2Client();
+      client.setCredentials({ access_token: this.local.token ?? 'local' });
+      return client;
+    }
+    const { keyFile, impersonate } = this.options;
+    const sourceClient = await new GoogleAuth({ keyFile, scopes: SCOPES, projectId: this.project }).getClient();
+    return impersonate
+      ? new Impersonated({ sourceClient, targetPrincipal: impersonate, targetScopes: SCOPES })
+      : sourceClient;
+  }
+}

@@ -1,0 +1,70 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import type { IncomingMessage, Server } from 'node:http';
+import { LIMITS, MiB } from '../limits.ts';
+import type { Hold } from '../pipeline/admission.ts';
+import { HttpError } from './reply.ts';
+
+const CHANNEL = 'http.server.request.start';
+const CONTENT_TYPE = Symbol('content type');
+
+type Claimed = IncomingMessage & { [CONTENT_TYPE]?: string };
+
+/**
+ * Keeps the Functions Framework from reading bodies. It would inflate up to a gigabyte, round large numbers and refuse
+ * NDJSON, all before the function runs, but it leaves a request with no content type alone. Returns the undoing.
+ */
+export function claimBodies(isOwn: (server: Server) => boolean): () => void {
+  const hide = (event: unknown): void => {
+    const { request, server } = event as { request: Claimed; server: Server };
+    if (!isOwn(server)) return;
+    request[CONTENT_TYPE] = request.headers['content-type'];
+    request.headers['content-type'] = undefined;
+  };
+  subscribe(CHANNEL, hide);
+  return () => unsubscribe(CHANNEL, hide);
+}
+
+/** The header that `claimBodies` has hidden. */
+export function contentTypeOf(request: Claimed): string | undefined {
+  return request[CONTENT_TYPE];
+}
+
+/** Reads a body's exact bytes, charging them to `hold` as they come. Rejects with `HttpError` or `OverloadedError`. */
+export function readBody(request: IncomingMessage, hold: Hold, withinMs?: number): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let length = 0;
+    const tooLarge = (): HttpError =>
+      new HttpError(413, `The body is larger than ${LIMITS.bodyBytes / MiB} MiB. Send it in parts.`);
+    const fail = (error: unknown): void => {
+      clearTimeout(timer);
+      request.off('data', take).pause();
+      chunks.length = 0;
+      reject(error);
+    };
+    const take = (chunk: Buffer): void => {
+      try {
+        length += chunk.length;
+        if (length > LIMITS.bodyBytes) throw tooLarge();
+        hold.add(chunk.length);
+        chunks.push(chunk);
+      } catch (error) {
+        fail(error);
+      }
+    };
+    const timer =
+      withinMs === undefined
+        ? undefined
+        : setTimeout(
+            () => fail(new HttpError(408, `The body took more than ${withinMs / 1000} s to arrive.`)),
+            withinMs,
+          );
+    if (Number(request.headers['content-length']) > LIMITS.bodyBytes) return fail(tooLarge());
+    request.on('data', take);
+    request.on('error', () => fail(new HttpError(400, 'The connection closed before the body had arrived.')));
+    request.on('end', () => {
+      clearTimeout(timer);
+      resolve(chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks.splice(0)));
+    });
+  });
+}

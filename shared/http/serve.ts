@@ -1,0 +1,24 @@
+import { http } from '@google-cloud/functions-framework';
+import { parseConfig } from '../config/config.ts';
+import { Deployment, type FunctionName } from '../deployment/deployment.ts';
+import { Instance } from '../runtime/instance.ts';
+import { claimBodies } from './body.ts';
+import { listenerOf, type SluiceFunction } from './handler.ts';
+
+/** The whole of a deployed entry point: registers a function, under its name, in a process that serves nothing else. */
+export function serve(name: FunctionName, start: SluiceFunction, configInput: unknown): void {
+  const config = parseConfig(configInput);
+  const deployment = Deployment.fromEnvironment(config);
+  // The local cloud's clock skips ahead, and each of its deliveries says how far.
+  let skippedMs = 0;
+  const { local } = deployment.options;
+  const instance = new Instance({ config, deployment, clock: local ? { now: () => Date.now() + skippedMs } : Date });
+  const listener = listenerOf(instance, start);
+  claimBodies(() => true);
+  http(name, (request, response) => {
+    if (local) skippedMs = Math.max(skippedMs, Number(request.headers['x-local-time'] ?? 0) - Date.now());
+    listener(request, response);
+  });
+  // The framework exits at once on SIGTERM, which leaves time only to log the last counts.
+  process.on('exit', () => void instance.close());
+}

@@ -1,0 +1,90 @@
+import { MiB } from '../limits.ts';
+import type { Route } from '../routing/route.ts';
+import type { Hold } from './admission.ts';
+import { Counters, Counts } from './counters.ts';
+import { type DeliveryOptions, deliver } from './deliver.ts';
+import type { Input, Message } from './envelope.ts';
+import { Refusal } from './outcome.ts';
+import { inflate, readMessage } from './read-message.ts';
+import { Receipt } from './receipt.ts';
+import { streamingOf } from './streaming.ts';
+
+/** Long input goes in chunks, so that only a few are parsed at a time and the first is written while the next is read. */
+const CHUNK_RECORDS = 2_000;
+const CHUNK_CHARACTERS = 2 * MiB;
+const CHUNKS_IN_FLIGHT = 4;
+
+export interface IngestOptions extends DeliveryOptions {
+  /** Is charged for what gzip expands to. */
+  hold?: Hold;
+}
+
+/**
+ * Takes messages through one route. When it resolves they may be acknowledged, except those in `Receipt.left`.
+ * If it rejects, none may be.
+ */
+export async function ingest(
+  route: Route,
+  messages: readonly Message[],
+  options: IngestOptions = {},
+  receipt = new Receipt(),
+): Promise<Receipt> {
+  const { envelopes } = streamingOf(route);
+  const fresh = messages.filter(({ envelope, replays }) => replays || !envelopes.has(envelope.id));
+  if (fresh.length < messages.length) countRepeats(route, messages.length - fresh.length, receipt);
+  await deliverAll(route, inputsOf(fresh, options.hold), options, receipt);
+
+  // A sender that resends after a fix to the config expects its refused rows to get another try.
+  const unfinished =
+    receipt.dead > 0 ? new Set([...receipt.left, ...receipt.refused.map(({ envelope }) => envelope)]) : receipt.left;
+  for (const { envelope } of fresh) if (!unfinished.has(envelope)) envelopes.add(envelope.id);
+  return receipt;
+}
+
+/** `deliver` for any amount of input. */
+export async function deliverAll(
+  route: Route,
+  inputs: Iterable<Input>,
+  options: DeliveryOptions = {},
+  receipt = new Receipt(),
+): Promise<Receipt> {
+  const flying: Promise<unknown>[] = [];
+  let chunk: Input[] = [];
+  let characters = 0;
+  try {
+    for (const input of inputs) {
+      if (chunk.length >= CHUNK_RECORDS || characters >= CHUNK_CHARACTERS) {
+        if (flying.length >= CHUNKS_IN_FLIGHT) await flying.shift();
+        const delivery = deliver(route, chunk, options, receipt);
+        // It is awaited later, and must not count as unhandled until then.
+        delivery.catch(() => {});
+        flying.push(delivery);
+        chunk = [];
+        characters = 0;
+      }
+      chunk.push(input);
+      if (!input.refusal && typeof input.text === 'string') characters += input.text.length;
+    }
+    if (chunk.length > 0) await deliver(route, chunk, options, receipt);
+    for (const delivery of flying) await delivery;
+    return receipt;
+  } catch (error) {
+    // The request's memory is in use until all its chunks end.
+    await Promise.allSettled(flying);
+    throw error;
+  }
+}
+
+function* inputsOf(messages: readonly Message[], hold: Hold | undefined): Generator<Input> {
+  for (const message of messages) {
+    const body = inflate(message.bytes);
+    if (body !== message.bytes && !(body instanceof Refusal)) hold?.add(body.length);
+    yield* readMessage(message, body);
+  }
+}
+
+function countRepeats(route: Route, repeats: number, receipt: Receipt): void {
+  const counts = Object.assign(new Counts(), { received: repeats, filtered: repeats });
+  route.instance.get(Counters).add(route.name, '', counts);
+  receipt.add(counts);
+}

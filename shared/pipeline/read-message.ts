@@ -1,0 +1,108 @@
+import { isUtf8 } from 'node:buffer';
+import { gunzipSync } from 'node:zlib';
+import { messageOf } from '../errors.ts';
+import { parseJson } from '../json/parse.ts';
+import { stringifyJson } from '../json/stringify.ts';
+import { isJsonObject, JsonLimitError, kindOf } from '../json/value.ts';
+import { LIMITS, MiB } from '../limits.ts';
+import type { Input, Message } from './envelope.ts';
+import { Refusal } from './outcome.ts';
+
+const HOW_TO_SEND = 'Send a JSON object, an array of them or one on each line.';
+const TOO_LARGE = new Refusal(
+  'too-large',
+  `The body is larger than ${LIMITS.bodyBytes / MiB} MiB, with gzip undone. Send it in parts.`,
+);
+const TOO_MANY = new Refusal(
+  'too-large',
+  `The body holds more than ${LIMITS.recordsPerMessage} records. Send it in parts.`,
+);
+/** A line that is an object by itself. In JSON that is spread over lines, such a line is indented or has a comma. */
+const OBJECT_LINE = /(?:^|\n)\{[^\n]*\}[ \t\r]*(?:\n|$)/;
+const decoder = new TextDecoder();
+
+/** A body with any gzip undone, or why it cannot be. */
+export function inflate(bytes: Buffer): Buffer | Refusal {
+  if (bytes[0] !== 0x1f || bytes[1] !== 0x8b) return bytes.length > LIMITS.bodyBytes ? TOO_LARGE : bytes;
+  try {
+    return gunzipSync(bytes, { maxOutputLength: LIMITS.bodyBytes });
+  } catch (error) {
+    if (error instanceof RangeError) return TOO_LARGE;
+    return new Refusal('invalid-json', `The body's gzip is corrupt (${messageOf(error)}). Fix the sender.`);
+  }
+}
+
+/** The records in a message, parsed as they are asked for, so that a long one is never all in memory. */
+export function readMessage(message: Message, body: Buffer | Refusal = inflate(message.bytes)): Iterable<Input> {
+  if (body instanceof Refusal) return [refuseMessage(message, body)];
+  if (!isUtf8(body))
+    return [refuseMessage(message, new Refusal('invalid-json', `The body is not UTF-8 text. ${HOW_TO_SEND}`))];
+  const text = decoder.decode(body);
+  const value = tryParse(text);
+  if (isJsonObject(value) && !(value instanceof Refusal)) return [readRecord(message, 0, value, text)];
+  if (Array.isArray(value)) return readArray(message, value, text);
+  if (!(value instanceof Refusal)) return [refuseMessage(message, notAnObject(value))];
+  const isLines =
+    value.reason !== 'too-large' && !/^\s*\[/.test(text) && text.trim().includes('\n') && OBJECT_LINE.test(text);
+  return isLines ? readLines(message, text) : [refuseMessage(message, value)];
+}
+
+export function refuseMessage({ envelope, bytes, mayBeWritten, replays }: Message, refusal: Refusal): Input {
+  return { envelope, payload: bytes, refusal, mayBeWritten, replays };
+}
+
+/** Reads a record that was stored as text. */
+export function parseRecord(from: Omit<Message, 'bytes'>, index: number, text: string): Input {
+  return readRecord(from, index, tryParse(text), text);
+}
+
+function readRecord(
+  { envelope, mayBeWritten, replays }: Omit<Message, 'bytes'>,
+  index: number,
+  value: unknown,
+  text: string | (() => string),
+): Input {
+  if (isJsonObject(value) && !(value instanceof Refusal))
+    return { envelope, index, body: value, text, mayBeWritten, replays };
+  const refusal = value instanceof Refusal ? value : notAnObject(value);
+  return { envelope, index, payload: typeof text === 'string' ? text : text(), refusal, replays };
+}
+
+function readArray(message: Message, elements: unknown[], text: string): Input[] {
+  if (elements.length > LIMITS.recordsPerMessage) return [refuseMessage(message, TOO_MANY)];
+  let pristine: unknown[] | undefined;
+  const textOf = (index: number): string => {
+    pristine ??= parseJson(text) as unknown[];
+    return stringifyJson(pristine[index]);
+  };
+  return elements.map((element, index) => readRecord(message, index, element, () => textOf(index)));
+}
+
+function* readLines(message: Message, text: string): Generator<Input> {
+  const lines = text.split('\n', 2 * LIMITS.recordsPerMessage + 2);
+  const filled = lines.filter((line) => line.length > 0 && (line[0] === '{' || line.trim() !== ''));
+  if (filled.length > LIMITS.recordsPerMessage || lines.length > 2 * LIMITS.recordsPerMessage + 1) {
+    yield refuseMessage(message, TOO_MANY);
+    return;
+  }
+  for (let index = 0; index < filled.length; index++) yield parseRecord(message, index, filled[index]!);
+}
+
+function tryParse(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch (error) {
+    if (error instanceof JsonLimitError) return new Refusal('too-large', error.message);
+    if (text.trim() === '') return new Refusal('invalid-json', `The body is empty. ${HOW_TO_SEND}`);
+    // The engine's message quotes the text, which may hold what the route redacts.
+    const position = /at position (\d+)/.exec(messageOf(error))?.[1];
+    return new Refusal(
+      'invalid-json',
+      `The text is not valid JSON${position ? ` at character ${position}` : ''}. ${HOW_TO_SEND}`,
+    );
+  }
+}
+
+function notAnObject(value: unknown): Refusal {
+  return new Refusal('invalid-json', `The record is a JSON ${kindOf(value)}, not an object. ${HOW_TO_SEND}`);
+}

@@ -1,0 +1,51 @@
+import type { Target } from '../routing/destinations.ts';
+import type { Route } from '../routing/route.ts';
+import type { RoutedRow } from '../routing/routed.ts';
+import { DAY, MINUTE } from '../runtime/durations.ts';
+import { Recent } from '../runtime/recent.ts';
+import { TableWriter } from '../streams/table-writer.ts';
+
+const REMEMBERED_IDS = 20_000;
+const REMEMBERED_FOR_MS = 10 * MINUTE;
+
+/** What an instance keeps in order to stream one route: a writer for each table, and the ids that are durable. */
+export class Streaming {
+  /** The ids of envelopes whose rows are all written or queued. */
+  readonly envelopes: Recent;
+  private readonly rowIds: Recent | undefined;
+  private readonly writers = new WeakMap<Target, TableWriter>();
+  private readonly sweepLookBackMs: number | undefined;
+
+  constructor({ instance: { clock, config }, options: { id, key, delivery, from } }: Route) {
+    this.envelopes = new Recent(clock, REMEMBERED_IDS, REMEMBERED_FOR_MS);
+    this.rowIds = id !== undefined && !key ? new Recent(clock, REMEMBERED_IDS, REMEMBERED_FOR_MS) : undefined;
+    // Pub/Sub repeats a message's time along with it. A sender's own resend arrives at a new one.
+    const lookBackMs = id !== undefined || 'webhook' in from ? config.sweep.lookBackDays * DAY : 0;
+    this.sweepLookBackMs = delivery === 'at-least-once' ? undefined : lookBackMs;
+  }
+
+  writerOf(target: Target): TableWriter {
+    let writer = this.writers.get(target);
+    if (!writer) {
+      writer = new TableWriter(target.table, { partition: target.partition, sweepLookBackMs: this.sweepLookBackMs });
+      this.writers.set(target, writer);
+    }
+    return writer;
+  }
+
+  /** Leaves out rows whose own id has lately been written. */
+  unseen(rows: RoutedRow[], target: Target): RoutedRow[] {
+    const { rowIds } = this;
+    return rowIds ? rows.filter((row) => row.record.replays || !rowIds.has(`${target.table.name} ${row.id}`)) : rows;
+  }
+
+  remember(row: RoutedRow, target: Target): void {
+    this.rowIds?.add(`${target.table.name} ${row.id}`);
+  }
+}
+
+const byRoute = new WeakMap<Route, Streaming>();
+
+export function streamingOf(route: Route): Streaming {
+  return byRoute.get(route) ?? byRoute.set(route, new Streaming(route)).get(route)!;
+}

@@ -1,0 +1,28 @@
+import { abandon, noRoute } from '../pipeline/abandon.ts';
+import { Counters, Counts } from '../pipeline/counters.ts';
+import { deliver } from '../pipeline/deliver.ts';
+import type { Input } from '../pipeline/envelope.ts';
+import { Refusal } from '../pipeline/outcome.ts';
+import { parseRecord } from '../pipeline/read-message.ts';
+import { Routes } from '../routing/routes.ts';
+import { handle } from '../tasks/task.ts';
+import { RETRY_TASK, type StoredRecord } from './retries.ts';
+
+export function restoreRecord(stored: StoredRecord): Input {
+  return Object.assign(parseRecord(stored, stored.index, stored.text), { line: stored.line, outputs: stored.outputs });
+}
+
+/** Takes a retry task's records through their route again. Rows that still fail get a successor task. */
+export const resumeRetry = handle(RETRY_TASK, async (instance, { chain, route: name, table, records }, attempt) => {
+  const inputs = records.map(restoreRecord);
+  const rows = records.reduce((sum, { outputs }) => sum + (outputs?.length ?? 1), 0);
+  const route = instance.get(Routes).named(name);
+  if (route) return deliver(route, inputs, { resumes: { chain, attempt, table, rows } });
+
+  const refusal = new Refusal(
+    'no-route',
+    `Route "${name}" left the config while its rows were being retried. Put it back, then replay.`,
+  );
+  await abandon(instance, noRoute(instance, name), inputs, refusal);
+  return instance.get(Counters).add(name, table, Object.assign(new Counts(), { received: -rows, retrying: -rows }));
+});

@@ -1,0 +1,62 @@
+import { parseJson } from '../json/parse.ts';
+import { PathPatterns } from '../json/path-patterns.ts';
+import { stringifyJson } from '../json/stringify.ts';
+import { asJson, checkNesting, isJsonObject, JsonLimitError } from '../json/value.ts';
+import type { Envelope, Input } from '../pipeline/envelope.ts';
+
+/** Removes a route's `redact` paths. It copies what it changes, so a transform's shared objects are safe. */
+export class Redaction {
+  readonly isEmpty: boolean;
+  private readonly patterns: PathPatterns<true>;
+
+  constructor(paths: readonly string[]) {
+    // Templates say `body.email` for the field `email`, and a path that is read too widely leaks nothing.
+    const spellings = paths.flatMap((path) => [path, path.replace(/^(?:body|row)\./, '')]);
+    this.patterns = PathPatterns.of([...new Set(spellings)].map((path) => [path, true] as const));
+    this.isEmpty = this.patterns.isEmpty;
+  }
+
+  /** Throws `JsonLimitError` if the value is nested too deeply to be searched. */
+  apply<T>(value: T): T {
+    return without(value, this.patterns, 0) as T;
+  }
+
+  envelope(envelope: Envelope): Envelope {
+    if (this.isEmpty) return envelope;
+    const attributes = without(envelope.attributes, this.patterns.enter('attributes'), 0) as Envelope['attributes'];
+    return attributes === envelope.attributes ? envelope : { ...envelope, attributes };
+  }
+
+  /** What may be stored of some input. Where fields are redacted, that is nothing unless it can be searched. */
+  payloadOf(input: Input): string | Buffer | undefined {
+    if (input.refusal) return this.isEmpty ? input.payload : undefined;
+    try {
+      const text = typeof input.text === 'function' ? input.text() : input.text;
+      if (this.isEmpty && text !== undefined) return text;
+      return stringifyJson(this.apply(text === undefined ? input.body : parseJson(text)));
+    } catch (error) {
+      if (error instanceof JsonLimitError) return undefined;
+      throw error;
+    }
+  }
+}
+
+function without(raw: unknown, patterns: PathPatterns<true>, depth: number): unknown {
+  if (patterns.isEmpty || typeof raw !== 'object') return raw;
+  checkNesting(depth);
+  const value = asJson(raw);
+  if (Array.isArray(value)) {
+    const kept = value.map((element) => without(element, patterns, depth + 1));
+    return kept.every((element, index) => element === value[index]) ? raw : kept;
+  }
+  if (!isJsonObject(value)) return raw;
+  const kept: [string, unknown][] = [];
+  let isChanged = false;
+  for (const key in value) {
+    const inner = patterns.enter(key);
+    const child = inner.match ? undefined : without(value[key], inner, depth + 1);
+    if (!inner.match) kept.push([key, child]);
+    isChanged ||= child !== value[key];
+  }
+  return isChanged ? Object.fromEntries(kept) : raw;
+}

@@ -1,0 +1,229 @@
+import { messageOf } from '../errors.ts';
+import { stringifyJson } from '../json/stringify.ts';
+import { asJson, isJsonObject, JsonLimitError, type JsonObject, kindOf } from '../json/value.ts';
+import type { Input, InputRecord } from '../pipeline/envelope.ts';
+import { Refusal, Setback } from '../pipeline/outcome.ts';
+import { finishesBy } from '../runtime/deadline.ts';
+import { digest } from '../runtime/digest.ts';
+import { SECOND } from '../runtime/durations.ts';
+import type { Instance } from '../runtime/instance.ts';
+import { ID_COLUMN } from '../schema/fields.ts';
+import { TableRules } from '../tables/table-rules.ts';
+import { type ChangeOf, changesOf } from './changes.ts';
+import { Destinations, isNamedByContent } from './destinations.ts';
+import { RetryLater, type SluiceEvent } from './event.ts';
+import type { RouteOptions } from './options.ts';
+import { Redaction } from './redaction.ts';
+import { Routed, RoutedRow } from './routed.ts';
+import { type ValueSource, valueSource } from './value-source.ts';
+
+/** Async transforms often call another service, which a whole batch at once would flood. */
+const CONCURRENT_TRANSFORMS = 64;
+const TRANSFORM_WITHIN_MS = 30 * SECOND;
+const TRANSFORM_IS_LATE = new Setback(`The transform did not finish within ${TRANSFORM_WITHIN_MS / SECOND} s.`);
+
+class RecordEvent implements SluiceEvent {
+  readonly id: string;
+  readonly index: number;
+  readonly attributes: SluiceEvent['attributes'];
+  readonly #time: number;
+
+  constructor(
+    { envelope, index }: InputRecord,
+    readonly body: JsonObject,
+  ) {
+    this.id = envelope.id;
+    this.index = index;
+    this.attributes = envelope.attributes;
+    this.#time = envelope.time;
+  }
+
+  get time(): Date {
+    return new Date(this.#time);
+  }
+}
+
+/** A record whose async transform is running. */
+interface Running {
+  record: InputRecord;
+  done: Promise<unknown>;
+  /** Set when the transform ends. */
+  finish?: () => void;
+}
+
+/** Turns records into rows for tables: redact, filter, transform, then name. It reads and writes no table. */
+export class Route {
+  readonly name: string;
+  readonly rules: TableRules;
+  readonly redaction: Redaction;
+  readonly destinations: Destinations;
+  private readonly changeOf: ChangeOf | undefined;
+  private readonly ownId: ValueSource | undefined;
+
+  constructor(
+    readonly instance: Instance,
+    readonly options: RouteOptions,
+  ) {
+    const { name, key, delivery, from } = options;
+    // Files are loaded once by their job's id, and their keys are merged by a query.
+    const primaryKey = 'bucket' in from ? undefined : (key ?? (delivery === 'exactly-once' ? [ID_COLUMN] : undefined));
+    const maxTables = isNamedByContent(options) ? options.maxTables : undefined;
+    this.name = name;
+    this.rules = new TableRules(options, { owner: name, primaryKey, keys: key ?? [], maxTables });
+    this.redaction = new Redaction(options.redact);
+    this.destinations = new Destinations(instance, options, this.rules);
+    this.changeOf = key || primaryKey ? changesOf(options, this.rules.zone) : undefined;
+    this.ownId = options.id === undefined ? undefined : valueSource(options.id, 'id');
+  }
+
+  /** Accounts for every input, and never throws. It gives a promise only if a transform does. */
+  route(inputs: readonly Input[]): Routed | Promise<Routed> {
+    const routed = new Routed();
+    const running: Running[] = [];
+    const next = this.start(inputs, 0, routed, running);
+    return running.length === 0 ? routed : this.finish(inputs, next, routed, running);
+  }
+
+  /** Routes inputs until they end or too many transforms are running. Gives the position of the next. */
+  private start(inputs: readonly Input[], from: number, routed: Routed, running: Running[]): number {
+    let at = from;
+    while (at < inputs.length && running.length < CONCURRENT_TRANSFORMS) {
+      const input = inputs[at++]!;
+      if (input.refusal) routed.fail(input, input.refusal);
+      else {
+        try {
+          this.routeRecord(input, routed, running);
+        } catch (error) {
+          routed.fail(input, causeOf(error));
+        }
+      }
+    }
+    return at;
+  }
+
+  private async finish(inputs: readonly Input[], from: number, routed: Routed, running: Running[]): Promise<Routed> {
+    for (let next = from; running.length > 0; next = this.start(inputs, next, routed, running)) {
+      const isInTime = await finishesBy(
+        Promise.all(running.map(({ done }) => done)),
+        performance.now() + TRANSFORM_WITHIN_MS,
+      );
+      for (const { record, finish } of running.splice(0)) {
+        if (finish) finish();
+        else routed.fail(record, TRANSFORM_IS_LATE);
+      }
+      if (isInTime) continue;
+      for (const input of inputs.slice(next)) routed.fail(input, input.refusal ?? TRANSFORM_IS_LATE);
+      break;
+    }
+    return routed;
+  }
+
+  private routeRecord(record: InputRecord, routed: Routed, running: Running[]): void {
+    const { filter, transform } = this.options;
+    const { redaction } = this;
+    const seen = redaction.isEmpty ? record : { ...record, envelope: redaction.envelope(record.envelope) };
+    const event = new RecordEvent(seen, redaction.apply(record.body));
+    if (filter && !isTrue(filter(event))) {
+      routed.filtered += record.outputs?.length ?? 1;
+      return;
+    }
+    const ownId = this.ownId?.read(event, event.body);
+    const stem =
+      kindOf(ownId) === 'null' || ownId === ''
+        ? `${this.name}:${event.id}:${event.index}:`
+        : `${this.name}=${spellId(ownId)}:`;
+    if (!transform) {
+      this.place(record, event, [event.body], stem, routed);
+      return;
+    }
+    record.text ??= stringifyJson(record.body);
+    const place = (result: unknown): void =>
+      this.place(record, event, Array.isArray(result) ? result : [result], stem, routed);
+    const result: unknown = transform(event);
+    if (!isThenable(result)) {
+      place(result);
+      return;
+    }
+    const entry: Running = {
+      record,
+      done: Promise.resolve(result).then(
+        (rows) => (entry.finish = () => place(rows)),
+        (error) => (entry.finish = () => routed.fail(record, causeOf(error))),
+      ),
+    };
+    running.push(entry);
+  }
+
+  private place(
+    record: InputRecord,
+    event: SluiceEvent,
+    results: readonly unknown[],
+    stem: string,
+    routed: Routed,
+  ): void {
+    const { outputs } = record;
+    const count = outputs ? outputs.length : Math.max(1, results.length);
+    for (let at = 0; at < count; at++) {
+      const output = outputs ? outputs[at]! : at;
+      let cause: Refusal | Setback | undefined;
+      try {
+        const result = results[output];
+        if (result === undefined || result === null) routed.filtered++;
+        else cause = this.placeRow(record, event, result, output, stem, routed);
+      } catch (error) {
+        cause = causeOf(error);
+      }
+      if (cause) routed.failures.push({ input: record, output, cause, mayBeWritten: record.mayBeWritten });
+    }
+  }
+
+  private placeRow(
+    record: InputRecord,
+    event: SluiceEvent,
+    result: unknown,
+    output: number,
+    stem: string,
+    routed: Routed,
+  ): Refusal | undefined {
+    const row = this.options.transform ? this.redaction.apply(asJson(result)) : result;
+    if (!isJsonObject(row) || isThenable(row)) {
+      const kind = isThenable(row) ? 'promise inside an array' : kindOf(row);
+      return new Refusal(
+        'transform-failed',
+        `The transform gave a ${kind} as a row. Return an object, an array of them or nothing, then replay.`,
+      );
+    }
+    const target = this.destinations.resolve(event, row);
+    if (target instanceof Refusal) return target;
+    const change = this.changeOf?.(event, row, output);
+    if (change instanceof Refusal) return change;
+    routed.add(target, new RoutedRow(row, stem + output, change, record, output));
+    return undefined;
+  }
+}
+
+function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
+}
+
+/** A promise is always truthy, so an async filter would silently keep everything. */
+function isTrue(verdict: unknown): boolean {
+  if (!isThenable(verdict)) return Boolean(verdict);
+  verdict.then(undefined, () => {});
+  throw new Error('`filter` cannot be async. Return nothing from an async `transform` instead');
+}
+
+function spellId(id: unknown): string {
+  const text = typeof id === 'string' && id.isWellFormed() ? id : stringifyJson(id);
+  return text.length > 200 ? digest(text) : text;
+}
+
+function causeOf(error: unknown): Refusal | Setback {
+  if (error instanceof JsonLimitError) return new Refusal('too-large', error.message);
+  // By name, since a config may hold its own copy of the class.
+  if ((error as Error | undefined)?.name === RetryLater.name) return new Setback(messageOf(error));
+  return new Refusal(
+    'transform-failed',
+    `One of the route's functions threw: ${messageOf(error).replace(/\.$/, '')}. Fix the route, then replay.`,
+  );
+}

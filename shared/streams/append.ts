@@ -1,0 +1,45 @@
+import { status } from '@grpc/grpc-js';
+import { classify, type GoogleError } from '../google/failures.ts';
+import { Refusal, WRITTEN } from '../pipeline/outcome.ts';
+import type { ConnectionPool, Lanes } from './connection-pool.ts';
+import { type PendingRow, settle } from './pending-row.ts';
+
+/**
+ * Appends rows to a default stream, leaving out those that BigQuery refuses. Gives the error that stopped it, if one
+ * did; the rows still unwritten then have no outcome.
+ */
+export async function appendRows(
+  pool: ConnectionPool,
+  lanes: Lanes,
+  rows: readonly PendingRow[],
+): Promise<GoogleError | undefined> {
+  let remaining = rows;
+  let mayResend = true;
+  while (remaining.length > 0) {
+    const { error, rowErrors } = await pool.pick(lanes).append(remaining);
+    if (!error) {
+      settle(remaining, WRITTEN);
+      break;
+    }
+    // One invalid row voids the whole append, and BigQuery may name only some of them each time.
+    for (const { index, message } of rowErrors) {
+      const row = remaining[index];
+      if (row)
+        row.outcome = new Refusal(
+          'rejected',
+          `BigQuery refused the row: ${message} Fix the sender or the route, then replay.`,
+        );
+    }
+    const unnamed = remaining.filter((row) => row.outcome === undefined);
+    if (unnamed.length < remaining.length) {
+      remaining = unnamed;
+      continue;
+    }
+    if (classify(error) !== 'transient') return error;
+    for (const row of remaining) row.mayBeWritten = true;
+    // Servers close connections in the ordinary course of things, but a second wait for a hung one helps nobody.
+    if (!mayResend || error.code === status.DEADLINE_EXCEEDED) return error;
+    mayResend = false;
+  }
+  return undefined;
+}

@@ -1,0 +1,28 @@
+import type { Span } from '../encoding/byte-writer.ts';
+import type { Change, RowToFit } from '../encoding/fitter.ts';
+import type { JsonObject } from '../json/value.ts';
+import type { RowOutcome } from '../pipeline/outcome.ts';
+
+const NO_BYTES: Buffer = Buffer.alloc(0);
+
+/** A row on its way to a table. Writers fill in its bytes and its outcome. */
+export class PendingRow implements RowToFit, Span {
+  bytes = NO_BYTES;
+  start = 0;
+  end = 0;
+  rescued = 0;
+  outcome: RowOutcome | undefined = undefined;
+  /** Whether an attempt, here or before, may have landed without saying so. */
+  mayBeWritten = false;
+
+  constructor(
+    public value: JsonObject,
+    readonly id: string,
+    readonly time: number,
+    readonly change: Change | undefined,
+  ) {}
+}
+
+export function settle(rows: readonly PendingRow[], outcome: RowOutcome): void {
+  for (const row of rows) row.outcome ??= outcome;
+}

@@ -1,0 +1,110 @@
+import type { CloudTasksClient } from '@google-cloud/tasks';
+import type { FunctionName } from '../deployment/deployment.ts';
+import { messageOf } from '../errors.ts';
+import { ignore } from '../google/failures.ts';
+import { insist } from '../google/insist.ts';
+import { createObject } from '../google/storage.ts';
+import { finishesBy } from '../runtime/deadline.ts';
+import { digest } from '../runtime/digest.ts';
+import { MINUTE, SECOND } from '../runtime/durations.ts';
+import type { Instance } from '../runtime/instance.ts';
+import { pack, TASK_VERSION, type Task, type TaskKind } from './task.ts';
+
+/** A whole task may take 1 MiB. */
+const INLINE_BYTES = 900_000;
+const CREATE_WITHIN_MS = 5 * SECOND;
+/** Past this a task is parked as well, which leaves a webhook time to answer when Cloud Tasks hangs. */
+const PARK_AFTER_MS = 700;
+const RUN_WITHIN_MS = 9 * MINUTE;
+
+export const TASK_PATH = '/task';
+/** In the staging bucket: bodies too large for a task, which names them. */
+export const STAGED_PREFIX = 'tasks/';
+/** In the staging bucket: tasks that Cloud Tasks could not take. A notification brings each to the `tasks` function. */
+export const PARKED_PREFIX = 'parked/';
+export const STAGED_KIND = 'staged';
+
+export interface Booking {
+  /** When to run, on the instance's clock. By default, now. */
+  at?: number;
+  attempt?: number;
+}
+
+async function openTasks(instance: Instance): Promise<CloudTasksClient> {
+  const { CloudTasksClient } = await import('@google-cloud/tasks');
+  const client = new CloudTasksClient(await instance.access.grpcClientOptions());
+  instance.onClose(() => client.close());
+  return client;
+}
+
+/** Makes work durable until it has run. */
+export class TaskQueue {
+  constructor(private readonly instance: Instance) {}
+
+  /**
+   * A task is named by its kind, attempt and payload, so booking it again does nothing for up to a day, even after it
+   * has run. Work that should run again needs something new in its payload. Rejects if nothing could keep the task.
+   */
+  add<Payload>(
+    { kind, runsIn }: TaskKind<Payload>,
+    payload: Payload,
+    { at, attempt = 0 }: Booking = {},
+  ): Promise<void> {
+    return this.put({ version: TASK_VERSION, kind, runsIn, attempt, payload }, at ?? this.instance.clock.now());
+  }
+
+  async put(task: Task, at: number): Promise<void> {
+    const json = JSON.stringify(task);
+    const name = digest(json);
+    const [bytes] = await Promise.all([pack(json), this.instance.once(openTasks)]);
+    const queued = this.enqueue(name, task.runsIn, bytes, at);
+    try {
+      if (await finishesBy(queued, performance.now() + PARK_AFTER_MS)) return;
+    } catch (error) {
+      this.instance.log({
+        severity: 'WARNING',
+        event: 'task-parked',
+        message: `Cloud Tasks failed, so a task waits in Cloud Storage: ${messageOf(error)}`,
+      });
+    }
+    const parked = this.store(`${PARKED_PREFIX}${Math.round(at)}-${name}`, bytes);
+    await Promise.any([queued, parked]).catch(() => queued);
+  }
+
+  /** Hands a packed task to Cloud Tasks, by reference if it is large. */
+  async enqueue(name: string, runsIn: FunctionName, bytes: Buffer, at: number): Promise<void> {
+    const { deployment } = this.instance;
+    let body = bytes;
+    if (bytes.length > INLINE_BYTES) {
+      await this.store(STAGED_PREFIX + name, bytes);
+      const reference: Task = {
+        version: TASK_VERSION,
+        kind: STAGED_KIND,
+        runsIn,
+        attempt: 0,
+        payload: STAGED_PREFIX + name,
+      };
+      body = await pack(JSON.stringify(reference));
+    }
+    const url = deployment.functionUrl(runsIn);
+    const task = {
+      name: `${deployment.queue}/tasks/${name}`,
+      scheduleTime: { seconds: Math.floor(at / SECOND), nanos: Math.floor(at % SECOND) * 1e6 },
+      dispatchDeadline: { seconds: RUN_WITHIN_MS / SECOND },
+      httpRequest: {
+        url: url + TASK_PATH,
+        headers: { 'Content-Type': 'application/octet-stream' },
+        body,
+        oidcToken: { serviceAccountEmail: deployment.invoker, audience: url },
+      },
+    };
+    const client = await this.instance.once(openTasks);
+    await insist(() => client.createTask({ parent: deployment.queue, task }, { timeout: CREATE_WITHIN_MS }), 3).catch(
+      ignore('already-exists'),
+    );
+  }
+
+  private store(name: string, bytes: Buffer): Promise<boolean> {
+    return createObject(this.instance, { bucket: this.instance.deployment.stagingBucket, name }, bytes);
+  }
+}

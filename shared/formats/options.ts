@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { TimeZone } from '../types/time-zone.ts';
+import { timeZoneName } from '../config/common.ts';
 
 /** How to read a file. Each option has a default that is worked out from the file itself. */
 export const formatOptions = z.strictObject({
@@ -72,9 +72,7 @@ export const formatOptions = z.strictObject({
     .enum(['DMY', 'MDY', 'YMD'])
     .optional()
     .describe('How to read dates such as 03/04/2024. Needed when no date in the file shows the order.'),
-  timeZone: z
-    .string()
-    .refine(TimeZone.exists, 'Give an IANA time zone, such as Europe/Paris')
+  timeZone: timeZoneName
     .optional()
     .describe('The zone of date-times written without one. With it they become TIMESTAMP; without it, DATETIME.'),
   decimalSeparator: z

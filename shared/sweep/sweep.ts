@@ -53,7 +53,7 @@ async function removeRepeats(instance: Instance, { table, from, to, lookBackMs }
       ...job,
       sql: `SELECT ${ID_COLUMN} AS id, COUNT(*) AS copies, MIN(${TIME_COLUMN}) AS earliest, MAX(${TIME_COLUMN}) AS latest
         FROM ${name} WHERE ${TIME_COLUMN} >= @since AND ${TIME_COLUMN} < @until AND ${ID_COLUMN} IS NOT NULL
-        GROUP BY id HAVING COUNT(*) > 1 LIMIT ${IDS_PER_MERGE}`,
+        GROUP BY ${ID_COLUMN} HAVING COUNT(*) > 1 LIMIT ${IDS_PER_MERGE}`,
       params: { since: new Date(from - lookBackMs), until: new Date(to + lookBackMs) },
     });
     if (repeats.length === 0) return removed;

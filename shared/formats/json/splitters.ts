@@ -1,5 +1,5 @@
 import { messageOf } from '../../errors.ts';
-import { parseJson } from '../../json/parse.ts';
+import { endOfString, parseJson } from '../../json/parse.ts';
 import { isJsonObject } from '../../json/value.ts';
 import { countOf, type Newline, type Splitter } from '../lines.ts';
 import { FileRefusal } from '../refusal.ts';
@@ -20,21 +20,12 @@ function recordOf(text: string, index: number, line: number): FileRecord {
   }
 }
 
-function closingQuote(text: string, opening: number): number {
-  for (let at = text.indexOf('"', opening + 1); at >= 0; at = text.indexOf('"', at + 1)) {
-    let run = at;
-    while (text.charCodeAt(run - 1) === BACKSLASH) run--;
-    if ((at - run) % 2 === 0) return at;
-  }
-  return text.length;
-}
-
 /** Where the value that starts at `start` ends, going by quotes and brackets alone; undefined if the text ends first. */
 function endOfValue(text: string, start: number): number | undefined {
   let depth = 0;
   for (let at = start; at < text.length; at++) {
     const code = text.charCodeAt(at);
-    if (code === QUOTE) at = closingQuote(text, at);
+    if (code === QUOTE) at = endOfString(text, at);
     else if (code === OPEN_BRACE || code === OPEN_BRACKET) depth++;
     else if (code === CLOSE_BRACE || code === CLOSE_BRACKET) {
       if (depth === 0) return at;

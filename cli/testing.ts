@@ -1,6 +1,7 @@
 import type { LocalCloud } from '../local/index.ts';
 import { type ConfigInput, parseConfig } from '../shared/config/config.ts';
 import { type DeadLetterFilter, type ListedDeadLetter, listDeadLetters } from '../shared/dead-letters/list.ts';
+import { type ReplayOptions, type ReplayReport, replayDeadLetters } from '../shared/dead-letters/replay.ts';
 import { publish } from '../shared/google/pubsub.ts';
 import { stringifyJson } from '../shared/json/stringify.ts';
 import type { JsonObject } from '../shared/json/value.ts';
@@ -81,6 +82,13 @@ export class LocalPipeline {
 
   deadLetters(filter?: DeadLetterFilter): Promise<ListedDeadLetter[]> {
     return listDeadLetters(this.instance, filter);
+  }
+
+  /** Sends dead letters through the config again. */
+  async replay(filter?: DeadLetterFilter, options?: ReplayOptions): Promise<ReplayReport> {
+    const report = await replayDeadLetters(this.instance, filter, options);
+    await this.settle();
+    return report;
   }
 
   /** The totals since the start. */

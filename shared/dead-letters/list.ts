@@ -1,3 +1,5 @@
+import { parseObjectUri, readObject } from '../google/storage.ts';
+import { inflate } from '../pipeline/read-message.ts';
 import { type Parameter, queryRows } from '../queries/query.ts';
 import type { Instance } from '../runtime/instance.ts';
 import { TIME_COLUMN } from '../schema/fields.ts';
@@ -13,15 +15,20 @@ export interface DeadLetterFilter {
   since?: Date;
   until?: Date;
   ids?: string[];
+  /** Text that the payload or an attribute holds, such as a person's id. */
+  contains?: string;
   limit?: number;
 }
 
 export type ListedDeadLetter = DeadLetter & { failed_at: string };
 
 /** The dead letters that are still unresolved, oldest first. */
-export async function listDeadLetters(instance: Instance, filter: DeadLetterFilter = {}): Promise<ListedDeadLetter[]> {
+export async function* readDeadLetters(
+  instance: Instance,
+  filter: DeadLetterFilter = {},
+): AsyncGenerator<ListedDeadLetter> {
   const ref = deadLetterTable(instance);
-  if (!(await instance.bigquery.getTable(ref))) return [];
+  if (!(await instance.bigquery.getTable(ref))) return;
   const table = filter.table === undefined ? undefined : tableName(instance.deployment.table(filter.table));
   const tests: [sql: string, name: string, value: Parameter | Parameter[] | undefined][] = [
     ['route = @route', 'route', filter.route],
@@ -37,7 +44,34 @@ export async function listDeadLetters(instance: Instance, filter: DeadLetterFilt
       SELECT ${TIME_COLUMN} AS failed_at, ${DEAD_LETTER_FIELDS.map(({ name }) => sqlName(name)).join(', ')} FROM ${sqlName(ref)}
       WHERE TRUE QUALIFY ROW_NUMBER() OVER (PARTITION BY id ORDER BY replays DESC, ${TIME_COLUMN}) = 1
     ) WHERE ${['TRUE', ...given.map(([test]) => test)].join(' AND ')}
-    ORDER BY failed_at, source_id, record_index, id ${filter.limit === undefined ? '' : `LIMIT ${Math.floor(filter.limit)}`}`;
+    ORDER BY failed_at, source_id, record_index, id ${filter.limit === undefined || filter.contains ? '' : `LIMIT ${Math.floor(filter.limit)}`}`;
   const params = Object.fromEntries(given.map(([, name, value]) => [name, value!]));
-  return (await queryRows(instance, { sql, params })) as unknown as ListedDeadLetter[];
+  let left = filter.limit ?? Number.POSITIVE_INFINITY;
+  for (const row of await queryRows(instance, { sql, params })) {
+    const letter = row as unknown as ListedDeadLetter;
+    if (filter.contains && !(await mentions(instance, letter, filter.contains))) continue;
+    yield letter;
+    if (--left <= 0) return;
+  }
+}
+
+/** `readDeadLetters`, as an array. */
+export async function listDeadLetters(instance: Instance, filter?: DeadLetterFilter): Promise<ListedDeadLetter[]> {
+  const letters: ListedDeadLetter[] = [];
+  for await (const letter of readDeadLetters(instance, filter)) letters.push(letter);
+  return letters;
+}
+
+/** The input that a letter keeps, wherever it keeps it. */
+export async function payloadOf(instance: Instance, letter: DeadLetter): Promise<Buffer | undefined> {
+  if (letter.payload_uri !== null) return readObject(instance, parseObjectUri(letter.payload_uri));
+  if (letter.payload_bytes !== null) return Buffer.from(letter.payload_bytes, 'base64');
+  return letter.payload === null ? undefined : Buffer.from(letter.payload);
+}
+
+async function mentions(instance: Instance, letter: DeadLetter, text: string): Promise<boolean> {
+  if ([letter.message, ...Object.values(letter.attributes ?? {})].some((value) => value.includes(text))) return true;
+  const payload = await payloadOf(instance, letter);
+  const body = payload && inflate(payload);
+  return (Buffer.isBuffer(body) ? body : payload)?.includes(text) === true;
 }

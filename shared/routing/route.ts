@@ -164,10 +164,11 @@ export class Route {
     const { outputs } = record;
     const count = outputs ? outputs.length : Math.max(1, results.length);
     for (let at = 0; at < count; at++) {
-      const output = outputs ? outputs[at]! : at;
+      // A record's only row fails as the whole record, so that a replay can split it with a new transform.
+      const output = outputs ? outputs[at]! : count === 1 ? undefined : at;
       let cause: Refusal | Setback | undefined;
       try {
-        const result = results[output];
+        const result = results[output ?? 0];
         if (result === undefined || result === null) routed.filtered++;
         else cause = this.placeRow(record, event, result, output, stem, routed);
       } catch (error) {
@@ -181,7 +182,7 @@ export class Route {
     record: InputRecord,
     event: SluiceEvent,
     result: unknown,
-    output: number,
+    output: number | undefined,
     stem: string,
     routed: Routed,
   ): Refusal | undefined {
@@ -195,9 +196,9 @@ export class Route {
     }
     const target = this.destinations.resolve(event, row);
     if (target instanceof Refusal) return target;
-    const change = this.changeOf?.(event, row, output);
+    const change = this.changeOf?.(event, row, output ?? 0);
     if (change instanceof Refusal) return change;
-    routed.add(target, new RoutedRow(row, stem + output, change, record, output));
+    routed.add(target, new RoutedRow(row, stem + (output ?? 0), change, record, output));
     return undefined;
   }
 }

@@ -12,8 +12,8 @@ export class RoutedRow extends PendingRow {
     id: string,
     change: Change | undefined,
     readonly record: InputRecord,
-    /** Its position among the rows that the record's transform gave. */
-    readonly output: number,
+    /** Its position among the rows that the record's transform gave. Undefined if it stands for the whole record. */
+    readonly output: number | undefined,
   ) {
     super(value, id, record.envelope.time, change);
     this.mayBeWritten = record.mayBeWritten === true;
@@ -23,7 +23,7 @@ export class RoutedRow extends PendingRow {
 /** Input, or one row of it, that has not reached a table. */
 export interface Failure<Cause = Refusal | Setback> {
   input: Input;
-  /** Undefined if the input failed before it gave rows. */
+  /** Undefined if the whole input failed. */
   output?: number;
   /** `project.dataset.table`, once it is known. */
   table?: string;

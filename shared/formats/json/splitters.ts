@@ -5,9 +5,9 @@ import { countOf, type Newline, type Splitter } from '../lines.ts';
 import { FileRefusal } from '../refusal.ts';
 import type { FileRecord } from '../types.ts';
 
-const [QUOTE, BACKSLASH, COMMA, SPACE, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = [...'"\\, {}[]'].map(
-  (mark) => mark.charCodeAt(0),
-) as [number, number, number, number, number, number, number, number];
+const [QUOTE, COMMA, SPACE, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = [...'", {}[]'].map((mark) =>
+  mark.charCodeAt(0),
+) as [number, number, number, number, number, number, number];
 
 function recordOf(text: string, index: number, line: number): FileRecord {
   try {

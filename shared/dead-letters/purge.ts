@@ -1,0 +1,52 @@
+import { insist } from '../google/insist.ts';
+import { deleteObject, parseObjectUri } from '../google/storage.ts';
+import { queryRows } from '../queries/query.ts';
+import type { Instance } from '../runtime/instance.ts';
+import { sqlName } from '../tables/table-ref.ts';
+import { type DeadLetterFilter, readDeadLetters } from './list.ts';
+import { type DeadLetter, deadLetterTable } from './table.ts';
+
+/** BigQuery allows a table few DML statements at a time, so each takes many letters. */
+const LETTERS_PER_DELETE = 10_000;
+
+/** Deletes dead letters, and the payloads that they keep in Cloud Storage, a batch at a time. */
+export class Removal {
+  /** Ids by `replays`. A later letter with the same id is a new failure, and stays. */
+  private ids = new Map<number, string[]>();
+  private uris: string[] = [];
+  private count = 0;
+
+  constructor(private readonly instance: Instance) {}
+
+  async add({ id, replays, payload_uri }: DeadLetter): Promise<void> {
+    this.ids.get(replays)?.push(id) ?? this.ids.set(replays, [id]);
+    if (payload_uri !== null) this.uris.push(payload_uri);
+    if (++this.count >= LETTERS_PER_DELETE) await this.flush();
+  }
+
+  async flush(): Promise<void> {
+    const { instance } = this;
+    const sql = `DELETE FROM ${sqlName(deadLetterTable(instance))} WHERE id IN UNNEST(@ids) AND replays <= @replays`;
+    for (const [replays, ids] of this.ids) await insist(() => queryRows(instance, { sql, params: { ids, replays } }));
+    for (const uri of this.uris) await deleteObject(instance, parseObjectUri(uri));
+    this.ids = new Map();
+    this.uris = [];
+    this.count = 0;
+  }
+}
+
+/** Deletes the dead letters that match, for good. Gives their number. */
+export async function purgeDeadLetters(
+  instance: Instance,
+  filter: DeadLetterFilter,
+  { dryRun = false } = {},
+): Promise<number> {
+  const removal = new Removal(instance);
+  let count = 0;
+  for await (const letter of readDeadLetters(instance, filter)) {
+    count++;
+    if (!dryRun) await removal.add(letter);
+  }
+  await removal.flush();
+  return count;
+}

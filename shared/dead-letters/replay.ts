@@ -1,0 +1,114 @@
+import { TOPIC_SOURCE, Topics } from '../events/topics.ts';
+import { MiB } from '../limits.ts';
+import { Counts } from '../pipeline/counters.ts';
+import type { Input } from '../pipeline/envelope.ts';
+import { deliverAll } from '../pipeline/ingest.ts';
+import { parseRecord, readMessage } from '../pipeline/read-message.ts';
+import type { Route } from '../routing/route.ts';
+import { Routes } from '../routing/routes.ts';
+import { DAY } from '../runtime/durations.ts';
+import type { Instance } from '../runtime/instance.ts';
+import { type DeadLetterFilter, payloadOf, readDeadLetters } from './list.ts';
+import { Removal } from './purge.ts';
+import { DEAD_LETTER_VERSION, type DeadLetter } from './table.ts';
+
+export interface ReplayOptions {
+  /** Only report what would happen. */
+  dryRun?: boolean;
+  /** Also replay changes so old that they could bring a deleted row back. */
+  force?: boolean;
+}
+
+/** The rows that the replayed letters gave. Those that failed again are `dead`, and are new letters. */
+export class ReplayReport extends Counts {
+  replayed = 0;
+  /** How many letters stay as they are, by the reason. */
+  readonly skipped: Record<string, number> = {};
+}
+
+const DELETES_ARE_REMEMBERED_MS = 2 * DAY;
+const LETTERS_PER_BATCH = 2_000;
+const BYTES_PER_BATCH = 16 * MiB;
+
+/**
+ * Sends dead letters through today's config, under their original ids and times. A letter is deleted only once its rows
+ * are durable again, so a replay can be interrupted or repeated.
+ */
+export async function replayDeadLetters(
+  instance: Instance,
+  filter: DeadLetterFilter = {},
+  options: ReplayOptions = {},
+): Promise<ReplayReport> {
+  const report = new ReplayReport();
+  const removal = new Removal(instance);
+  let batch = { letters: [] as DeadLetter[], inputs: new Map<Route, Input[]>(), bytes: 0 };
+  const send = async (): Promise<void> => {
+    report.replayed += batch.letters.length;
+    if (!options.dryRun) {
+      for (const [route, inputs] of batch.inputs) report.add(await deliverAll(route, inputs));
+      for (const letter of batch.letters) await removal.add(letter);
+    }
+    batch = { letters: [], inputs: new Map(), bytes: 0 };
+  };
+
+  for await (const letter of readDeadLetters(instance, filter)) {
+    const routes = routesOf(instance, letter);
+    const payload = await payloadOf(instance, letter);
+    const obstacle = obstacleTo(
+      letter,
+      routes,
+      payload,
+      options.force ? Number.NEGATIVE_INFINITY : instance.clock.now(),
+    );
+    if (obstacle) {
+      report.skipped[obstacle] = (report.skipped[obstacle] ?? 0) + 1;
+      continue;
+    }
+    for (const route of routes) {
+      const inputs = batch.inputs.get(route) ?? batch.inputs.set(route, []).get(route)!;
+      for (const input of inputsOf(letter, payload!)) inputs.push(input);
+    }
+    batch.letters.push(letter);
+    batch.bytes += payload!.length;
+    if (batch.letters.length >= LETTERS_PER_BATCH || batch.bytes >= BYTES_PER_BATCH) await send();
+  }
+  await send();
+  await removal.flush();
+  return report;
+}
+
+function routesOf(instance: Instance, { route, source, attributes }: DeadLetter): Route[] {
+  if (route !== null) return [instance.get(Routes).named(route) ?? []].flat();
+  return source.startsWith(TOPIC_SOURCE)
+    ? instance.get(Topics).routesOf(source.slice(TOPIC_SOURCE.length), attributes ?? {})
+    : [];
+}
+
+function obstacleTo(letter: DeadLetter, routes: Route[], payload: Buffer | undefined, now: number): string | undefined {
+  if (letter.version > DEAD_LETTER_VERSION) return 'A later version of Sluice wrote them. Replay with that version.';
+  if (routes.length === 0)
+    return letter.route === null ? 'No route takes them yet.' : `The config has no route "${letter.route}".`;
+  if (!payload) return 'Their payloads were not kept, so the sender must send them again.';
+  if (routes.some(({ options }) => options.key) && now - Date.parse(letter.source_time) > DELETES_ARE_REMEMBERED_MS) {
+    return 'They are changes more than two days old, which could bring back a deleted row. Use --force to replay them anyway.';
+  }
+  return undefined;
+}
+
+function inputsOf(letter: DeadLetter, bytes: Buffer): Iterable<Input> {
+  const envelope = {
+    source: letter.source,
+    id: letter.source_id,
+    time: Date.parse(letter.source_time),
+    attributes: letter.attributes ?? {},
+  };
+  const history = { envelope, mayBeWritten: letter.may_have_been_written, replays: letter.replays + 1 };
+  if (letter.record_index === null) return readMessage({ ...history, bytes });
+  const outputs = letter.output_index === null ? undefined : [letter.output_index];
+  return [
+    Object.assign(parseRecord(history, letter.record_index, bytes.toString()), {
+      line: letter.line ?? undefined,
+      outputs,
+    }),
+  ];
+}

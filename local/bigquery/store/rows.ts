@@ -89,10 +89,9 @@ export async function readPage(
 
 function rowBytes(fields: Field[]): string {
   const fixed = (field: Field): number | undefined => (field.mode === 'REPEATED' ? undefined : FIXED_BYTES[field.type]);
-  const varying = fields
-    .filter((field) => !fixed(field))
-    .map(({ name }) => `strlen(CAST(${quoteName(name)} AS VARCHAR)) + 2`);
-  return `list_sum([${[fields.reduce((sum, field) => sum + (fixed(field) ?? 0), 0), ...varying]}])`;
+  const varying = fields.filter((field) => !fixed(field)).map(({ name }) => `CAST(${quoteName(name)} AS VARCHAR)`);
+  const constant = fields.reduce((sum, field) => sum + (fixed(field) ?? 2), 0);
+  return `${constant} + strlen(concat(${["''", ...varying]}))`;
 }
 
 /** The number of rows, and an estimate from the first thousand of the bytes in these columns. */

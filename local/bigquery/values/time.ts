@@ -62,8 +62,12 @@ function offsetMs(zone: string): number {
 const zones = new Map<string, Intl.DateTimeFormat>();
 
 function zoneOffsetMs(timeZone: string, at: number): number {
-  if (!zones.has(timeZone))
-    zones.set(timeZone, new Intl.DateTimeFormat('en', { timeZone, timeZoneName: 'longOffset' }));
+  try {
+    if (!zones.has(timeZone))
+      zones.set(timeZone, new Intl.DateTimeFormat('en', { timeZone, timeZoneName: 'longOffset' }));
+  } catch {
+    throw new BadValue(`Invalid time zone: ${timeZone}`);
+  }
   return offsetMs(zones.get(timeZone)!.format(at));
 }
 

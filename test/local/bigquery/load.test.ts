@@ -178,6 +178,27 @@ it("loads an upload and copies a table through Google's client", async () => {
   expect((await bigquery.getJobs({ maxResults: 1 }))[0][0]!.metadata.configuration.jobType).toBe('COPY');
 });
 
+it('loads a resumable upload whose pieces overlap', async () => {
+  const name = await table('id:INTEGER');
+  const body = JSON.stringify({ configuration: { load: { destinationTable: reference(name) } } });
+  const start = await fetch(`${cloud.endpoints.http}/upload/bigquery/v2/projects/local/jobs?uploadType=resumable`, {
+    method: 'POST',
+    body,
+  });
+  const put = async (range: string, piece: string) =>
+    (
+      await fetch(start.headers.get('location')!, {
+        method: 'PUT',
+        headers: { 'content-range': `bytes ${range}` },
+        body: piece,
+        redirect: 'manual',
+      })
+    ).status;
+  expect([await put('0-2/*', '1\n2'), await put('2-3/4', '2\n')]).toEqual([308, 200]);
+  await cloud.settle();
+  expect(await sql(`SELECT * FROM ${name}`)).toEqual([['1'], ['2']]);
+});
+
 it('writes nothing for a job that is cancelled or meets a fault', async () => {
   const name = await table('id:INTEGER');
   const uri = await stored('1\n'.repeat(2_000_000));

@@ -40,6 +40,18 @@ it("keeps every type exactly from Google's JSON writer", async () => {
   expect(await sql(`SELECT * FROM ${name}`)).toEqual([everyType.cells]);
 });
 
+it('takes intervals, ranges, and the packed forms of decimals and times', async () => {
+  const range = { name: 'r', type: 'RANGE', rangeElementType: { type: 'DATE' } };
+  const name = await table([...fieldsOf('i:INTERVAL n:NUMERIC t:TIME'), range]);
+  const append = connect(name, [...fieldsOf('i:STRING n:BYTES t:INTEGER'), range]);
+  await append([
+    { i: '-1-2 3 -4:5:6.000007', n: Buffer.from([0xff]), t: ((1 << 12) + (2 << 6) + 3) * 2 ** 20 + 4, r: { start: 1 } },
+  ]);
+  expect(await sql(`SELECT * FROM ${name}`)).toEqual([
+    ['-1-2 3 -4:5:6.000007', '-0.000000001', '01:02:03.000004', '[1970-01-02, UNBOUNDED)'],
+  ]);
+});
+
 it('rounds numbers in JSON that 64 bits cannot hold', async () => {
   const name = await table('j:JSON');
   await connect(name, 'j:JSON')([{ j: '[18446744073709551615, 18446744073709551617, 0.1234567890123456789]' }]);

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { tablePath } from '../google/bigquery.ts';
 import { createObject, objectUri } from '../google/storage.ts';
 import { MiB } from '../limits.ts';
 import type { Refusal } from '../pipeline/outcome.ts';
@@ -92,10 +93,27 @@ export class DeadLetterWriter {
     const rows = group.map(
       ({ letter, failedAt }) => new PendingRow({ ...letter }, rowIdOf(letter), failedAt, undefined),
     );
-    await finishesBy(this.writer.write(rows, isRetry), deadline);
+    await finishesBy(
+      this.writer.write(rows, isRetry).then(() => this.alignExpiry()),
+      deadline,
+    );
     return rows.flatMap(({ outcome }, index) =>
       outcome?.kind === 'written' ? [] : [{ waiting: group[index]!, cause: outcome?.message }],
     );
+  }
+
+  /** A table keeps the expiry that it was made with, and would go on deleting letters that the config now keeps. */
+  private async alignExpiry(): Promise<void> {
+    const { table } = this.writer;
+    const current = table.known()?.resource.timePartitioning;
+    const days = this.instance.config.deadLetters.expireAfterDays;
+    const expirationMs = days === undefined ? null : `${Math.round(days * DAY)}`;
+    if (!current || (current.expirationMs ?? null) === expirationMs) return;
+    table.distrust();
+    // The next letter tries again if this fails.
+    await this.instance.bigquery
+      .call('PATCH', tablePath(table.ref), { body: { timePartitioning: { ...current, expirationMs } } })
+      .catch(() => {});
   }
 
   private putOff(waiting: Waiting[], attempt: number): Promise<void> {

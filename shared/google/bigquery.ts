@@ -13,6 +13,8 @@ export interface CallOptions {
   body?: object | string;
   etag?: string;
   timeoutMs?: number;
+  /** For `get`: how often to try. */
+  attempts?: number;
 }
 
 export function datasetPath({ project, dataset }: Omit<TableRef, 'table'>): string {
@@ -68,12 +70,12 @@ export class BigQueryApi {
 
   /** A GET, repeated while its failure may pass. */
   get<T>(path: string, options?: CallOptions): Promise<T> {
-    return insist(() => this.call<T>('GET', path, options));
+    return insist(() => this.call<T>('GET', path, options), options?.attempts);
   }
 
   /** Undefined if there is no such table. */
-  getTable(ref: TableRef): Promise<Rest.ITable | undefined> {
-    return this.get<Rest.ITable>(tablePath(ref)).catch(ignore('not-found'));
+  getTable(ref: TableRef, options?: CallOptions): Promise<Rest.ITable | undefined> {
+    return this.get<Rest.ITable>(tablePath(ref), options).catch(ignore('not-found'));
   }
 
   async *listTables(dataset: Omit<TableRef, 'table'>): AsyncGenerator<NonNullable<Rest.ITableList['tables']>[number]> {

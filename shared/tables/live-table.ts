@@ -18,6 +18,7 @@ import { UpdateBudget } from './update-budget.ts';
 const TRUSTED_FOR_MS = 5 * MINUTE;
 /** How fresh a schema must be before a row is refused or retried by it. */
 export const RECENT_MS = 5 * SECOND;
+const READ_WITHIN_MS = 8 * SECOND;
 const MOST_RACES = 6;
 
 /** One route's view of one table: reads it, creates it and widens it, safely beside any number of other instances. */
@@ -25,6 +26,7 @@ export class LiveTable {
   readonly name: string;
   private state: TableState | undefined;
   private readAt = Number.NEGATIVE_INFINITY;
+  private isUnreachable = false;
   private reading: Promise<TableState | undefined> | undefined;
   private changing: Promise<unknown> = Promise.resolve();
   private schema: Promise<DeclaredSchema | undefined> | undefined;
@@ -160,7 +162,11 @@ export class LiveTable {
   }
 
   private async fetch(): Promise<TableState | undefined> {
-    const resource = await this.instance.bigquery.getTable(this.ref);
+    // Once a read has failed for good, repeating each one only adds to an outage.
+    const attempts = this.isUnreachable ? 1 : undefined;
+    this.isUnreachable = true;
+    const resource = await this.instance.bigquery.getTable(this.ref, { attempts, timeoutMs: READ_WITHIN_MS });
+    this.isUnreachable = false;
     if (resource) return this.adopt(resource);
     this.state = undefined;
     return undefined;

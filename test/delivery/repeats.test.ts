@@ -1,0 +1,96 @@
+import { describe, expect, it } from 'vitest';
+import { DAY, MINUTE } from '../../shared/runtime/durations.ts';
+import { column, range, usePipeline } from '../support/pipeline.ts';
+
+const local = usePipeline();
+const now = () => new Date(local.pipeline.cloud.clock.now());
+
+/** Delivers one message to two instances. */
+async function deliverTwice(name, options = {}, rest = {}, again = {}) {
+  const time = now();
+  await local.route(name, options, rest);
+  await local.push(name, '1', '{"n":1,"doc":[[1]]}\n{"n":2}', { time });
+  const route = await local.route(name, options, rest);
+  await local.push(name, '1', '{"n":1,"doc":[[1]]}\n{"n":2}', { time, ...again });
+  return route;
+}
+
+describe('a repeated message', () => {
+  it('is not written by the instance that remembers it', async () => {
+    const route = await local.route('remembered');
+    const time = now();
+    for (const _ of range(3)) await local.push('remembered', '1', '{"n":1}', { time });
+    expect(await route.rows()).toHaveLength(1);
+  });
+
+  it.each([
+    ['swept', {}],
+    ['swept_by_day', { table: 'swept_by_day$%Y%m%d' }],
+  ])('is swept away within the interval (%s)', async (name, options) => {
+    const route = await deliverTwice(name, options);
+    const [first] = await route.rows();
+    expect(await route.rows()).toHaveLength(4);
+    await local.pipeline.settle({ forMs: 63 * MINUTE });
+    expect(await route.rows()).toMatchObject([first, { n: 2 }]);
+    expect(local.logged('swept')).toMatchObject([{ removed: 2 }]);
+  });
+
+  it('is swept within minutes when Pub/Sub says that it is one', async () => {
+    const route = await deliverTwice('hinted', {}, { sweep: { everyMinutes: 1_440 } }, { deliveryAttempt: 2 });
+    await local.pipeline.settle({ forMs: 5 * MINUTE });
+    expect(await route.rows()).toHaveLength(2);
+  });
+
+  it('is never seen on an exactly-once route', async () => {
+    expect(column(await (await deliverTwice('once', { delivery: 'exactly-once' })).rows(), 'n')).toEqual([1, 2]);
+  });
+
+  it('stays on an at-least-once route', async () => {
+    const route = await deliverTwice('loose', { delivery: 'at-least-once' });
+    await local.pipeline.settle();
+    expect(await route.rows()).toHaveLength(4);
+  });
+});
+
+describe('the sweep', () => {
+  it('removes the copy that a lost answer leaves', async () => {
+    const route = await local.route('resent');
+    local.fault({ kind: 'lost-answer', service: 'write', resource: 'resent', times: 1 });
+    await route.publish([{ n: 1 }]);
+    expect([await route.rows(), local.logged('swept')]).toMatchObject([[{ n: 1 }], [{ removed: 1 }]]);
+  });
+
+  it("finds a sender's own resend days later, by the route's id", async () => {
+    await (await local.route('own', { id: 'uuid' })).publish([{ uuid: 'a', n: 1 }, { n: 2 }, { n: 2 }]);
+    local.pipeline.cloud.clock.advance(3 * DAY);
+    const route = await local.route('own', { id: 'uuid' });
+    await route.publish([{ uuid: 'a', n: 3 }]);
+    expect(column(await route.rows(), 'n')).toEqual([1, 2, 2]);
+  });
+
+  it('changes nothing when there are no repeats', async () => {
+    const route = await local.route('clean');
+    await local.push('clean', '1', '{"n":1}');
+    await route.rows();
+    const calls = [];
+    const stop = local.pipeline.cloud.onCall((call) => calls.push(call));
+    await local.pipeline.settle();
+    stop();
+    expect(JSON.stringify(calls)).toContain('bigquery.tables.getData');
+    expect(JSON.stringify(calls)).not.toContain('bigquery.tables.updateData');
+  });
+
+  it('keeps rows that are written while it runs', async () => {
+    const route = await deliverTwice('busy');
+    await Promise.all([local.pipeline.settle(), ...range(40, (n) => local.push('busy', `live${n}`, `{"n":${n + 3}}`))]);
+    await local.pipeline.settle();
+    expect(column(await route.rows(), 'n').sort((a, b) => a - b)).toEqual(range(42, (n) => n + 1));
+  });
+
+  it('raises an alert rather than bill more than its cap', async () => {
+    const route = await local.route('costly', { id: 'uuid' }, { sweep: { maxGiBBilled: 0.01 } });
+    const lines = (from) => range(30_000, (n) => `{"uuid":"${`${from + n}`.padStart(190, '0')}"}`).join('\n');
+    await route.publish([lines(0), lines(30_000)]);
+    expect(local.logged('sweep-capped')[0]).toMatchObject({ severity: 'ERROR', table: 'local.ingest.costly' });
+  });
+});

@@ -1,0 +1,102 @@
+import { gzipSync } from 'node:zlib';
+import { describe, expect, it } from 'vitest';
+import { purgeDeadLetters } from '../../shared/dead-letters/purge.ts';
+import { DAY } from '../../shared/runtime/durations.ts';
+import { column, usePipeline } from '../support/pipeline.ts';
+
+const local = usePipeline();
+
+describe('replay', () => {
+  it('writes only the rows that failed, under their original ids and times', async () => {
+    const options = { transform: ({ body }) => body.items, delivery: 'at-least-once' };
+    await (await local.route('lines', { ...options, schema: 'n:INT64' })).publish([
+      { items: [{ n: 1 }, { n: 2, gift: true }] },
+    ]);
+    const route = await local.route('lines', { ...options, schema: 'n:INT64,gift:BOOL' });
+    expect(await route.replay()).toMatchObject({ replayed: 1, written: 1, dead: 0 });
+    const [first, ...rest] = await route.rows();
+    expect(rest).toMatchObject([
+      { n: 2, gift: true, _sluice_at: first._sluice_at, _sluice_id: first._sluice_id.replace(/0$/, '1') },
+    ]);
+    expect(await route.deadLetters()).toEqual([]);
+  });
+
+  it('lets a new transform split a record that failed whole', async () => {
+    await (await local.route('whole', { schema: 'n:INT64' })).publish([{ items: [{ n: 1 }, { n: 2 }] }]);
+    const route = await local.route('whole', { schema: 'n:INT64', transform: ({ body }) => body.items });
+    await route.replay();
+    expect(column(await route.rows(), 'n')).toEqual([1, 2]);
+  });
+
+  it('leaves one copy when it is run again after an interruption', async () => {
+    await (await local.route('twice', { schema: 'n:BOOL', table: 'twice_before' })).publish([{ n: 7 }]);
+    const route = await local.route('twice');
+    let lift;
+    const stop = local.pipeline.cloud.onCall(({ method }) => {
+      if (method === 'AppendRows') lift ??= local.fault({ kind: 'refuse', service: 'bigquery' });
+    });
+    await expect(route.replay()).rejects.toThrow();
+    stop();
+    lift();
+    await route.replay();
+    expect([await route.rows(), await route.deadLetters()]).toMatchObject([[{ n: 7 }], []]);
+  });
+
+  it('shows the new cause of a row that fails again, once', async () => {
+    await (await local.route('again', { schema: 'n:INT64' })).publish([{ n: 1, at: 'x' }]);
+    const route = await local.route('again', { schema: 'n:INT64,at:DATE' });
+    await route.replay();
+    await route.replay();
+    expect(await route.deadLetters()).toMatchObject([{ reason: 'type-mismatch', field: 'at', replays: 2 }]);
+    expect(await local.pipeline.query("SELECT replays FROM ingest.sluice_dead_letters WHERE route = 'again'")).toEqual([
+      { replays: 2 },
+    ]);
+  });
+
+  it('changes nothing on a dry run', async () => {
+    await (await local.route('dry', { schema: 'n:INT64' })).publish([
+      { n: 1, a: 1 },
+      { n: 2, b: 1 },
+    ]);
+    const route = await local.route('dry', { schema: 'n:INT64,a:INT64' });
+    expect(await route.replay({ dryRun: true })).toMatchObject({ replayed: 2 });
+    expect([await route.rows(), await route.deadLetters(), await local.pipeline.schema('dry')]).toMatchObject([
+      [],
+      [{}, {}],
+      [{ name: 'n' }],
+    ]);
+  });
+});
+
+describe('dead letters', () => {
+  it('are listed and purged by filter', async () => {
+    const { pipeline } = local;
+    const route = await local.route('sorted', { schema: 'n:INT64' });
+    await route.publish([{ n: 'x' }]);
+    const since = new Date(pipeline.cloud.clock.now());
+    await route.publish([{ other: 1 }, gzipSync('{"email":"ana@example.com"')]);
+    const reasons = async (filter) =>
+      column(await pipeline.deadLetters({ route: 'sorted', ...filter }), 'reason').sort();
+    expect(await reasons({ until: since })).toEqual(['type-mismatch']);
+    expect(await reasons({ since, table: 'sorted' })).toEqual(['unknown-field']);
+    expect(await purgeDeadLetters(pipeline.instance, { contains: 'ana@example.com' })).toBe(1);
+    expect(await purgeDeadLetters(pipeline.instance, { route: 'sorted', reason: 'type-mismatch' })).toBe(1);
+    expect(await reasons({})).toEqual(['unknown-field']);
+  });
+
+  it('can be kept without payloads, and can expire', async () => {
+    await local.pipeline.query('DROP TABLE IF EXISTS ingest.sluice_dead_letters');
+    const route = await local.route('bare', {}, { deadLetters: { keepPayloads: false, expireAfterDays: 30 } });
+    await route.publish(['{broken'], { attributes: { user: 'ana' } });
+    expect(await route.deadLetters()).toMatchObject([{ reason: 'invalid-json', payload: null, attributes: null }]);
+    expect(await route.replay()).toMatchObject({ replayed: 0 });
+    expect((await local.table('sluice_dead_letters')).timePartitioning.expirationMs).toBe(`${30 * DAY}`);
+  });
+
+  it('follow a change to their expiry', async () => {
+    await (await local.route('bare', {}, { deadLetters: { expireAfterDays: 7 } })).publish(['{broken']);
+    expect((await local.table('sluice_dead_letters')).timePartitioning.expirationMs).toBe(`${7 * DAY}`);
+    await (await local.route('bare')).publish(['{broken']);
+    expect((await local.table('sluice_dead_letters')).timePartitioning.expirationMs).toBeUndefined();
+  });
+});

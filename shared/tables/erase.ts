@@ -1,0 +1,57 @@
+import { SluiceError } from '../errors.ts';
+import { insist } from '../google/insist.ts';
+import { type QueryRequest, queryRows } from '../queries/query.ts';
+import type { Instance } from '../runtime/instance.ts';
+import { sourceKey } from '../schema/column-names.ts';
+import { type Field, foldName, ID_COLUMN, standardFields } from '../schema/fields.ts';
+import { PendingRow } from '../streams/pending-row.ts';
+import { TableWriter } from '../streams/table-writer.ts';
+import { LiveTable } from './live-table.ts';
+import { tableOptions } from './options.ts';
+import { sqlName, type TableRef, tableName } from './table-ref.ts';
+import { TableRules } from './table-rules.ts';
+
+/** Outranks every change, so that one which is still being retried cannot bring the row back. */
+const ERASURE = { type: 'DELETE', sequence: Array(4).fill('F'.repeat(16)).join('/') } as const;
+
+export interface Erasure {
+  /** A GoogleSQL condition. */
+  where: string;
+  params?: QueryRequest['params'];
+  dryRun?: boolean;
+}
+
+/** Deletes the rows that match, and gives their number. Unlike DELETE, it works on tables that take streamed upserts. */
+export async function eraseRows(
+  instance: Instance,
+  ref: TableRef,
+  { where, params, dryRun }: Erasure,
+): Promise<number> {
+  const resource = await instance.bigquery.getTable(ref);
+  if (!resource) throw new SluiceError(`There is no table ${tableName(ref)}.`);
+  const matching = `FROM ${sqlName(ref)} WHERE (${where}\n)`;
+  const key = resource.tableConstraints?.primaryKey?.columns?.map(foldName);
+  if (dryRun || !key) {
+    const [counted] = await queryRows(instance, { sql: `SELECT COUNT(*) AS total ${matching}`, params });
+    if (!dryRun) await insist(() => queryRows(instance, { sql: `DELETE ${matching}`, params }));
+    return Number(counted!.total);
+  }
+
+  const isKey = (field: Field): boolean => key.includes(foldName(field.name));
+  const fields = standardFields(resource.schema?.fields).filter((field) => isKey(field) || field.mode === 'REQUIRED');
+  const found = await queryRows(instance, {
+    sql: `SELECT ${fields.map(({ name }) => sqlName(name)).join(', ')} ${matching}`,
+    params,
+  });
+  const now = Math.round(instance.clock.now());
+  const rows = found.map((row) => {
+    const value = Object.fromEntries(fields.map((field) => [sourceKey(field), row[field.name]]));
+    return new PendingRow(value, `${row[ID_COLUMN] ?? 'erased'}`, now, ERASURE);
+  });
+  const options = tableOptions.parse({ createDisposition: 'CREATE_NEVER' });
+  const rules = new TableRules(options, { owner: 'sluice', primaryKey: fields.filter(isKey).map(sourceKey) });
+  await new TableWriter(new LiveTable(instance, ref, rules)).write(rows);
+  const [failure] = rows.flatMap(({ outcome }) => (outcome?.kind === 'written' ? [] : [outcome!]));
+  if (failure) throw new SluiceError(`Not every row was erased, so run this again. ${failure.message}`);
+  return rows.length;
+}

@@ -1,4 +1,5 @@
 import type { LocalCloud } from '../local/index.ts';
+import { SluiceClient } from '../shared/client/client.ts';
 import { type ConfigInput, parseConfig } from '../shared/config/config.ts';
 import { type DeadLetterFilter, type ListedDeadLetter, listDeadLetters } from '../shared/dead-letters/list.ts';
 import { type ReplayOptions, type ReplayReport, replayDeadLetters } from '../shared/dead-letters/replay.ts';
@@ -29,6 +30,11 @@ export class LocalPipeline {
   /** For its clock, faults and endpoints. */
   get cloud(): LocalCloud {
     return this.stack.cloud;
+  }
+
+  /** The typed API, as `connect` gives it, on this pipeline. `deploy` replaces it. */
+  get client(): SluiceClient {
+    return this.instance.get(SluiceClient);
   }
 
   /** @internal */

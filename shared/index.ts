@@ -1,4 +1,9 @@
+export type { SluiceClient } from './client/client.ts';
+export { connect } from './client/connect.ts';
+export type { ConnectOptions } from './client/options.ts';
 export { type ConfigInput as Config, defineConfig, type RouteInput as Route } from './config/config.ts';
+export type { DeadLetterFilter, ListedDeadLetter } from './dead-letters/list.ts';
+export type { ReplayOptions, ReplayReport } from './dead-letters/replay.ts';
 export type { DeadLetter } from './dead-letters/table.ts';
 export { ConfigError, SluiceError } from './errors.ts';
 export { ExactNumber } from './json/exact-number.ts';

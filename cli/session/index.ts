@@ -1,0 +1,59 @@
+import type { RandomFaults } from '../../local/index.ts';
+import { Deployment } from '../../shared/deployment/deployment.ts';
+import type { LocalEndpoints } from '../../shared/google/access.ts';
+import { Counts } from '../../shared/pipeline/counters.ts';
+import { Instance } from '../../shared/runtime/instance.ts';
+import { loadConfig } from '../config-file.ts';
+import { onExit } from '../exit.ts';
+import type { FaultOptions, GlobalOptions } from '../options.ts';
+import { commandLog } from '../output/logs.ts';
+import { findDev, joinDev } from './running-dev.ts';
+
+/** The cloud that a command works on. */
+export interface Session {
+  instance: Instance;
+  /** Where the local cloud listens. Undefined on Google Cloud. */
+  local: LocalEndpoints | undefined;
+  /** Waits until the local cloud has nothing left to do. On Google Cloud it returns at once. */
+  settle(): Promise<void>;
+  /** What the local functions have counted since the session began. */
+  counts(): Promise<Counts>;
+}
+
+export type SessionOptions = GlobalOptions & FaultOptions;
+
+/**
+ * Opens Google Cloud with `--project`, or else the `sluice dev` on the data folder, or else a local cloud of the
+ * command's own. It is closed when the process ends.
+ *
+ * @example const { instance } = await openSession(command.optsWithGlobals());
+ */
+export async function openSession(options: SessionOptions): Promise<Session> {
+  const log = commandLog(options.verbose);
+  if (options.project !== undefined) {
+    const { config, root } = await loadConfig(options.config);
+    const instance = new Instance({ config, deployment: new Deployment(config, { ...options, root }), log });
+    onExit(() => instance.close());
+    return { instance, local: undefined, settle: async () => {}, counts: async () => new Counts() };
+  }
+
+  const dev = await findDev(options.data);
+  if (dev) return joinDev(dev, await loadConfig(options.config ?? dev.config), faultsOf(options), log);
+
+  const [{ config, root }, { LocalStack }] = await Promise.all([
+    loadConfig(options.config),
+    import('../local-stack/index.ts'),
+  ]);
+  const stack = await LocalStack.start(config, { dataDir: options.data, root, faults: faultsOf(options), log });
+  onExit(() => stack.close());
+  return {
+    instance: stack.instance,
+    local: stack.endpoints,
+    settle: () => stack.cloud.settle(),
+    counts: async () => stack.counts(),
+  };
+}
+
+export function faultsOf({ faults, seed = 1 }: FaultOptions): RandomFaults | undefined {
+  return faults === undefined ? undefined : { rate: faults, seed };
+}

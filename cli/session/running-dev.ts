@@ -1,0 +1,102 @@
+import { once } from 'node:events';
+import { readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { type IncomingMessage, request } from 'node:http';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import type { RandomFaults } from '../../local/index.ts';
+import { Deployment } from '../../shared/deployment/deployment.ts';
+import { SluiceError } from '../../shared/errors.ts';
+import type { LocalEndpoints } from '../../shared/google/access.ts';
+import { Counts } from '../../shared/pipeline/counters.ts';
+import { Instance } from '../../shared/runtime/instance.ts';
+import type { Log } from '../../shared/runtime/log.ts';
+import type { LoadedConfig } from '../config-file.ts';
+import { onExit } from '../exit.ts';
+import type { Session } from './index.ts';
+
+/** What `endpoints.json` holds. */
+export interface DevEndpoints extends LocalEndpoints {
+  version: 1;
+  /** Tells this run from a later program on the same port. */
+  runId: string;
+  projectId: string;
+  webhook: string;
+  console: string;
+  config: string | undefined;
+  faults: RandomFaults | undefined;
+}
+
+/** The answer of the console's `/api/run`. */
+export interface RunState {
+  runId: string;
+  counts: Counts;
+}
+
+const endpointsFile = (dataDir: string): string => join(dataDir, 'endpoints.json');
+
+/** Writes `endpoints.json`, whole or not at all, for as long as the process runs. */
+export async function announceDev(dataDir: string, endpoints: DevEndpoints): Promise<void> {
+  const file = endpointsFile(dataDir);
+  await writeFile(`${file}.new`, `${JSON.stringify(endpoints, null, 2)}\n`);
+  await rename(`${file}.new`, file);
+}
+
+export function withdrawDev(dataDir: string): Promise<void> {
+  return rm(endpointsFile(dataDir), { force: true });
+}
+
+/** The `sluice dev` that runs on a data folder. One that was killed leaves its file behind, so it is asked too. */
+export async function findDev(dataDir: string): Promise<DevEndpoints | undefined> {
+  try {
+    const dev: DevEndpoints = JSON.parse(await readFile(endpointsFile(dataDir), 'utf8'));
+    const { runId } = await ask<RunState>(`${dev.console}/api/run`, undefined, AbortSignal.timeout(30_000));
+    return runId === dev.runId ? dev : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export async function joinDev(
+  dev: DevEndpoints,
+  { config, root }: LoadedConfig,
+  faults: RandomFaults | undefined,
+  log: Log,
+): Promise<Session> {
+  let offset = 0;
+  const syncClock = async (): Promise<void> => {
+    offset = (await ask<number>(`${dev.http}/_local/time`)) - Date.now();
+  };
+  const totals = async (): Promise<Counts> => (await ask<RunState>(`${dev.console}/api/run`)).counts;
+  const [before] = await Promise.all([totals(), syncClock()]);
+  if (faults) {
+    await ask(`${dev.http}/_local/faults`, faults);
+    onExit(() => ask(`${dev.http}/_local/faults`, dev.faults ?? {}));
+  }
+  const deployment = new Deployment(config, { project: dev.projectId, root, local: dev });
+  const instance = new Instance({ config, deployment, clock: { now: () => Date.now() + offset }, log });
+  onExit(() => instance.close());
+  return {
+    instance,
+    local: dev,
+    async settle() {
+      await ask(`${dev.http}/_local/settle`, {});
+      await syncClock();
+    },
+    async counts() {
+      const counts = new Counts().add(await totals());
+      for (const name of Object.keys(counts) as Exclude<keyof Counts, 'add'>[]) counts[name] -= before[name];
+      return counts;
+    },
+  };
+}
+
+/** `fetch` would give up after five minutes, and settling can take longer. */
+async function ask<T>(url: string, body?: object, signal?: AbortSignal): Promise<T> {
+  const call = request(url, { method: body ? 'POST' : 'GET', signal, agent: false }).end(JSON.stringify(body));
+  const [response] = (await once(call, 'response').catch((cause) => {
+    throw new SluiceError('`sluice dev` has stopped. What it had accepted is dealt with when it next runs.', { cause });
+  })) as [IncomingMessage];
+  const answer = JSON.parse((await text(response)) || 'null');
+  if (response.statusCode! >= 300) throw new SluiceError(answer?.error?.message ?? `${url} refused the call.`);
+  return answer;
+}

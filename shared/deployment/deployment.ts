@@ -13,6 +13,8 @@ export interface DeploymentOptions extends Credentials {
   location?: string;
   /** The folder that paths in the config are relative to. */
   root?: string;
+  /** The text of the config's schema files by path, where they travel inside a bundle. */
+  schemaFiles?: Record<string, string>;
   /** Talk to the local cloud instead of Google's. */
   local?: LocalEndpoints;
 }
@@ -54,9 +56,16 @@ export class Deployment {
   }
 
   /** Reads the variables that Terraform gives each function. */
-  static fromEnvironment(config: Config, env: NodeJS.ProcessEnv = process.env): Deployment {
+  static fromEnvironment(config: Config, schemaFiles: Record<string, string>): Deployment {
+    const { env } = process;
     const local = env.SLUICE_LOCAL ? JSON.parse(env.SLUICE_LOCAL) : undefined;
-    return new Deployment(config, { env: env.SLUICE_ENV || undefined, project: env.SLUICE_PROJECT, local });
+    return new Deployment(config, {
+      env: env.SLUICE_ENV || undefined,
+      project: env.SLUICE_PROJECT,
+      location: env.SLUICE_LOCATION,
+      schemaFiles,
+      local,
+    });
   }
 
   /** The name of a resource that is Sluice's own, such as a function or the queue. */

@@ -6,9 +6,14 @@ import { claimBodies } from './body.ts';
 import { listenerOf, type SluiceFunction } from './handler.ts';
 
 /** The whole of a deployed entry point: registers a function, under its name, in a process that serves nothing else. */
-export function serve(name: FunctionName, start: SluiceFunction, configInput: unknown): void {
+export function serve(
+  name: FunctionName,
+  start: SluiceFunction,
+  configInput: unknown,
+  schemaFiles: Record<string, string>,
+): void {
   const config = parseConfig(configInput);
-  const deployment = Deployment.fromEnvironment(config);
+  const deployment = Deployment.fromEnvironment(config, schemaFiles);
   // The local cloud's clock skips ahead, and each of its deliveries says how far.
   let skippedMs = 0;
   const { local } = deployment.options;

@@ -8,12 +8,24 @@ import { type DeclaredSchema, declareSchema, isSchemaFile, type SchemaSpec } fro
 /** Reads any `SchemaSpec`. Throws `ConfigError` for a file that is missing or wrong. */
 export async function loadSchema(instance: Instance, spec: SchemaSpec): Promise<DeclaredSchema> {
   if (!isSchemaFile(spec)) return declareSchema(spec);
-  const stored = spec.startsWith('gs://') ? ((await readObject(instance, parseObjectUri(spec))) ?? null) : undefined;
+  const { root, options } = instance.deployment;
+  if (!spec.startsWith('gs://'))
+    return declareSchemaFile(
+      spec,
+      async () => options.schemaFiles?.[spec] ?? new TextDecoder().decode(await readFile(resolve(root, spec))),
+    );
+  const stored = await readObject(instance, parseObjectUri(spec));
+  return declareSchemaFile(spec, async () => {
+    if (!stored) throw new Error('There is no such object');
+    return new TextDecoder().decode(stored);
+  });
+}
+
+/** Throws `ConfigError` if `read` fails or gives no schema. */
+export async function declareSchemaFile(name: string, read: () => Promise<string>): Promise<DeclaredSchema> {
   try {
-    if (stored === null) throw new Error('There is no such object');
-    const bytes = stored ?? (await readFile(resolve(instance.deployment.root, spec)));
-    return declareSchema(JSON.parse(new TextDecoder().decode(bytes)));
+    return declareSchema(JSON.parse(await read()));
   } catch (error) {
-    throw new ConfigError(`Cannot use the schema file ${spec}. ${messageOf(error)}`);
+    throw new ConfigError(`Cannot use the schema file ${name}. ${messageOf(error)}`);
   }
 }

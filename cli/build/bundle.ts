@@ -1,0 +1,86 @@
+import { createRequire } from 'node:module';
+import { dirname, extname, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { type BuildFailure, build, type Plugin } from 'esbuild';
+import type { Config } from '../../shared/config/config.ts';
+import type { FunctionName } from '../../shared/deployment/deployment.ts';
+import { ConfigError } from '../../shared/errors.ts';
+import { readSchemaFiles } from './schema-files.ts';
+import { tasksClientJson } from './tasks-client.ts';
+
+/** A config, and the file that it came from unless it is the default one. */
+export interface ConfigSource {
+  config: Config;
+  file?: string;
+}
+
+/** A function's whole source folder: the content of each file, by name. */
+export type Bundle = Record<string, Uint8Array>;
+
+/** It must be the copy that serves the requests, so the platform installs it. */
+const FRAMEWORK = '@google-cloud/functions-framework';
+const manifest = createRequire(import.meta.url)('bq-sluice/package.json');
+const HERE = fileURLToPath(import.meta.url);
+/** What the CommonJS packages inside an ES module expect to find. */
+const COMMON_JS_SCOPE = `import { createRequire as __createRequire } from 'node:module';
+const require = __createRequire(import.meta.url), __filename = import.meta.filename, __dirname = import.meta.dirname;`;
+
+/** One of Sluice's modules, as source or as compiled, whichever is running. */
+const ownModule = (path: string): string => join(dirname(HERE), '../..', path + extname(HERE));
+
+/**
+ * Bundles a function with a config and all that the config imports. The same source gives the same bytes, wherever it
+ * lies. Throws `ConfigError` if the config needs something that cannot be deployed.
+ */
+export async function bundleFunction(name: FunctionName, { config, file }: ConfigSource): Promise<Bundle> {
+  const root = file ? dirname(resolve(file)) : process.cwd();
+  const schemaFiles = await readSchemaFiles(config, root);
+  const entry = `
+    import { serve } from ${JSON.stringify(ownModule('shared/http/serve'))};
+    import { ${name} as start } from ${JSON.stringify(ownModule(`functions/${name}/index`))};
+    ${file ? `import config from ${JSON.stringify(resolve(file))};` : 'const config = {};'}
+    serve('${name}', start, config, ${JSON.stringify(schemaFiles)});`;
+  const { outputFiles } = await build({
+    stdin: { contents: entry, resolveDir: root },
+    bundle: true,
+    write: false,
+    platform: 'node',
+    format: 'esm',
+    target: 'node20',
+    external: [FRAMEWORK],
+    banner: { js: COMMON_JS_SCOPE },
+    minify: true,
+    // Storage's HTTP client knows an abort signal by the name of its class, and users' code may do the like.
+    keepNames: true,
+    logLevel: 'silent',
+    plugins: [configImports, tasksClientJson],
+  }).catch(({ errors }: BuildFailure) => {
+    const problems = errors.map(({ text, location }) =>
+      location ? `${location.file}:${location.line}: ${text}` : text,
+    );
+    throw new ConfigError(`Cannot bundle the ${name} function.\n${problems.join('\n')}`);
+  });
+  const packageJson = {
+    private: true,
+    type: 'module',
+    main: 'index.js',
+    dependencies: { [FRAMEWORK]: manifest.dependencies[FRAMEWORK] },
+  };
+  return { 'index.js': outputFiles[0]!.contents, 'package.json': Buffer.from(JSON.stringify(packageJson, null, 2)) };
+}
+
+/** A config gets the Sluice that builds it, even in a folder where nothing is installed. */
+const configImports: Plugin = {
+  name: 'config-imports',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^bq-sluice$/ }, () => ({ path: ownModule('shared/index'), sideEffects: false }));
+    bundler.onResolve({ filter: /^bq-sluice\/testing$/ }, () => ({
+      errors: [{ text: 'The local cloud cannot be deployed. Import bq-sluice/testing from tests only.' }],
+    }));
+    bundler.onResolve({ filter: /^zod(\/|$)/ }, async ({ path, kind, resolveDir, pluginData }) => {
+      if (pluginData) return undefined;
+      const installed = await bundler.resolve(path, { kind, resolveDir, pluginData: true });
+      return installed.path ? installed : bundler.resolve(path, { kind, resolveDir: dirname(HERE), pluginData: true });
+    });
+  },
+};

@@ -48,7 +48,9 @@ export function addFaultOptions(command: Command): Command {
 /** Adds `--format` and `--raw`, which `printRows` reads. */
 export function addFormatOptions(command: Command): Command {
   return command
-    .addOption(new Option('--format <name>', 'how rows are printed').choices(['table', 'ndjson', 'csv']).default('table'))
+    .addOption(
+      new Option('--format <name>', 'how rows are printed').choices(['table', 'ndjson', 'csv']).default('table'),
+    )
     .option('--raw', "in CSV, put no ' before text that a spreadsheet would run as a formula");
 }
 

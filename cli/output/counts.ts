@@ -19,7 +19,7 @@ export function printCounts(counts: Counts): void {
 /** Waits, showing progress, for what a command has sent to be dealt with, and prints what became of it. */
 export async function settleAndReport(session: Session): Promise<void> {
   if (!session.local) {
-    note("The deployment takes it from here. Add --project to `sluice dead-letters list` to see what it refuses.");
+    note('The deployment takes it from here. Add --project to `sluice dead-letters list` to see what it refuses.');
     return;
   }
   await withProgress(async () => describeCounts(await session.counts()), session.settle());

@@ -36,7 +36,9 @@ export async function* csvLines(rows: Rows, options: CsvOptions = {}): AsyncGene
     if (value === null || value === undefined) return '';
     const text = !raw && typeof value === 'string' && FORMULA.test(value) ? `'${value}` : cellText(value);
     // Some spreadsheets split on semicolons or tabs whatever the file uses, and would find a formula after one.
-    return text === '' || /["\r\n\t;]/.test(text) || text.includes(delimiter) ? `"${text.replaceAll('"', '""')}"` : text;
+    return text === '' || /["\r\n\t;]/.test(text) || text.includes(delimiter)
+      ? `"${text.replaceAll('"', '""')}"`
+      : text;
   };
   const line = (values: readonly unknown[]): string => `${values.map(cell).join(delimiter)}\n`;
 

@@ -13,6 +13,8 @@ import { type FunctionProcess, installBundle, type ProcessOptions, startFunction
 
 export interface BundledOptions extends Omit<LocalStackOptions, 'log'> {
   memoryMb?: number;
+  /** How many processes each function has. Requests go to them in turn. */
+  instances?: number;
   /** By function: another bundle, or other settings for its process. */
   functions?: Record<string, Partial<ProcessOptions> & { bundle?: object }>;
 }
@@ -27,7 +29,10 @@ export interface BundledOptions extends Omit<LocalStackOptions, 'log'> {
  * await pipeline.publish('orders', [{ id: 1 }]);
  * await (await processOf('events')).stop('SIGKILL');
  */
-export async function startBundled(file: string, { memoryMb, functions = {}, ...options }: BundledOptions = {}) {
+export async function startBundled(
+  file: string,
+  { memoryMb, instances = 1, functions = {}, ...options }: BundledOptions = {},
+) {
   const config = parseConfig((await import(pathToFileURL(file).href)).default);
   const stack = await LocalStack.start(config, { root: dirname(file), ...options });
   const pipeline = new LocalPipeline(stack, []);
@@ -40,7 +45,7 @@ export async function startBundled(file: string, { memoryMb, functions = {}, ...
     return installBundle(functions[name]?.bundle ?? (await bundleFunction(name, { config, file })));
   }
 
-  async function start(name): Promise<FunctionProcess> {
+  async function start(name, key): Promise<FunctionProcess> {
     if (!folders.has(name)) folders.set(name, install(name));
     const started = await startFunction(await folders.get(name)!, {
       target: name,
@@ -53,23 +58,28 @@ export async function startBundled(file: string, { memoryMb, functions = {}, ...
         SLUICE_LOCAL: JSON.stringify({ ...stack.endpoints, token: name }),
       },
     });
-    void started.exited.then(() => running.delete(name));
+    void started.exited.then(() => running.delete(key));
     return started;
   }
 
   /** A function's process, started if need be. Its `url` reaches it directly. */
-  function processOf(name: string): Promise<FunctionProcess> {
-    if (!running.has(name)) running.set(name, start(name));
-    return running.get(name)!;
+  function processOf(name: string, instance = 0): Promise<FunctionProcess> {
+    const key = `${name} ${instance}`;
+    if (!running.has(key)) running.set(key, start(name, key));
+    return running.get(key)!;
   }
 
+  let requests = 0;
   const frontEnd = createServer(async (request, response) => {
     const [, service, path] = /^\/([^/?]*)\/?(.*)$/.exec(request.url!)!;
     const name = names.find((candidate) => deployment.own(candidate) === service);
     if (!name) return void response.writeHead(404).end();
     const { method, headers } = request;
-    const outgoing = forward(`${(await processOf(name)).url}/${path}`, { method, headers }, (answer) =>
-      answer.pipe(response.writeHead(answer.statusCode!, answer.headers)),
+    const outgoing = forward(
+      `${(await processOf(name, requests++ % instances)).url}/${path}`,
+      { method, headers },
+      (answer) =>
+        answer.on('error', () => response.destroy()).pipe(response.writeHead(answer.statusCode!, answer.headers)),
     );
     request.pipe(outgoing).on('error', () => response.headersSent || response.writeHead(500).end());
   });

@@ -12,6 +12,7 @@ import type { Instance } from '../shared/runtime/instance.ts';
 import type { LogEntry } from '../shared/runtime/log.ts';
 import { type Field, isSluiceColumn, standardFields, TIME_COLUMN } from '../shared/schema/fields.ts';
 import { sqlName } from '../shared/tables/table-ref.ts';
+import { type SendOptions, sendDelivery, type WebhookResponse } from '../shared/webhooks/send.ts';
 import { LocalStack, type LocalStackOptions } from './local-stack/index.ts';
 
 export type { FaultRule, RandomFaults } from '../local/index.ts';
@@ -54,6 +55,22 @@ export class LocalPipeline {
       bodies.map((body) => ({ data: bytesOf(body), attributes })),
     );
     if (settle) await this.settle();
+  }
+
+  /** Posts a body to a webhook, signed as its sender would sign it. The secret comes from `startLocal`'s `env`. */
+  async post(
+    webhook: string,
+    body: Body,
+    { settle = true, ...options }: SendOptions & { settle?: boolean } = {},
+  ): Promise<WebhookResponse> {
+    const response = await sendDelivery(this.instance, webhook, bytesOf(body), options);
+    if (settle) await this.settle();
+    return response;
+  }
+
+  /** A webhook's URL, for requests that a test makes and signs itself. */
+  webhookUrl(webhook: string): string {
+    return `${this.instance.deployment.functionUrl('webhook')}/${webhook}`;
   }
 
   /** Waits until nothing remains to be delivered, retried or swept, or lets just `forMs` of simulated time pass. */

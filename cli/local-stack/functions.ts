@@ -1,9 +1,11 @@
 import { events } from '../../functions/events/index.ts';
 import { tasks } from '../../functions/tasks/index.ts';
+import { webhook } from '../../functions/webhook/index.ts';
 import type { FunctionName } from '../../shared/deployment/deployment.ts';
 import type { SluiceFunction } from '../../shared/http/handler.ts';
 
 export const FUNCTIONS: Partial<Record<FunctionName, SluiceFunction>> = {
   events,
   tasks,
+  webhook,
 };

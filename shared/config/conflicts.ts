@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { allowedDatasets } from '../routing/allowed-datasets.ts';
 import type { RouteOptions } from '../routing/options.ts';
 import { Template } from '../routing/template.ts';
@@ -43,6 +44,12 @@ function* routeConflicts(
       'from',
       `Route "${sibling.name}" shares this topic, and so its subscription. Set \`pull\` on both or neither.`,
     ];
+  const sharer =
+    'webhook' in from &&
+    earlier.find(
+      (other) => 'webhook' in other.from && other.from.webhook === from.webhook && !isDeepStrictEqual(other.from, from),
+    );
+  if (sharer) yield ['from', `Route "${sharer.name}" shares this webhook. Give both the same \`from\`.`];
   if (typeof route.table !== 'string') return;
 
   const { table, partition } = parseTableSpec(new Template(route.table).sample('19700101'));

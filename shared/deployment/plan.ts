@@ -1,6 +1,7 @@
 import type { Config } from '../config/config.ts';
 import { allowedDatasets } from '../routing/allowed-datasets.ts';
 import { PARKED_PREFIX } from '../tasks/queue.ts';
+import { secretVariables } from '../webhooks/options.ts';
 import type { Deployment, FunctionName } from './deployment.ts';
 
 export interface PlannedSubscription {
@@ -68,6 +69,10 @@ export function planResources(config: Config, deployment: Deployment): Plan {
     plan.datasets.push({ project, dataset, existing: /[.:]/.test(name) || deployment.isExisting('datasets', name) });
   }
   for (const { from } of config.routes) {
+    if ('webhook' in from) {
+      plan.functions.push('webhook');
+      for (const variable of secretVariables(from)) plan.secrets.push({ variable, function: 'webhook' });
+    }
     if ('topic' in from) {
       const topic = deployment.topic(from.topic);
       const deadLetterTopic = ownTopic('undelivered');

@@ -88,7 +88,8 @@ function* readLines(message: Message, text: string): Generator<Input> {
   for (let index = 0; index < filled.length; index++) yield parseRecord(message, index, filled[index]!);
 }
 
-function tryParse(text: string): unknown {
+/** The value that some JSON spells, or a `Refusal`. */
+export function tryParse(text: string): unknown {
   try {
     return parseJson(text);
   } catch (error) {

@@ -3,6 +3,7 @@ import { callback, fieldPath, parsedBy, pathPattern, positiveInteger } from '../
 import { topicSource } from '../events/options.ts';
 import { tableOptions } from '../tables/options.ts';
 import { parseTableSpec } from '../tables/table-ref.ts';
+import { webhookSource } from '../webhooks/options.ts';
 import type { RowFunction, SluiceEvent, Transform } from './event.ts';
 import { Template } from './template.ts';
 
@@ -15,7 +16,7 @@ export const routeOptions = z.strictObject({
     .describe(
       'Names the route in logs, dead letters and row ids. Renaming it changes the ids of rows that arrive later.',
     ),
-  from: z.union([topicSource]).describe('Where the records come from.'),
+  from: z.union([topicSource, webhookSource]).describe('Where the records come from.'),
   table: z
     .union([tableTemplate, callback<RowFunction<string>>('(event, row) => string')])
     .describe(

@@ -1,0 +1,17 @@
+import type { SluiceFunction } from '../../shared/http/handler.ts';
+import { HttpError } from '../../shared/http/reply.ts';
+import { webhookSources } from '../../shared/webhooks/sources.ts';
+import { Webhook } from '../../shared/webhooks/webhook.ts';
+
+/** The one public function. It takes a delivery at `/NAME`, and nothing else: no task, and no other method. */
+export const webhook: SluiceFunction = (instance) => {
+  const sources = webhookSources(instance.config);
+  const webhooks = new Map(Array.from(sources, ([name, source]) => [name, new Webhook(instance, source)]));
+  return async (request, hold) => {
+    const [, name = '', query = ''] = /^\/([^/?]*)\/?(?:\?(.*))?$/s.exec(request.url ?? '') ?? [];
+    const target = webhooks.get(name);
+    if (!target) throw new HttpError(404, 'There is no webhook at this path.');
+    if (request.method !== 'POST') throw new HttpError(405, 'Send deliveries with POST.', { allow: 'POST' });
+    return target.receive(request, query, hold);
+  };
+};

@@ -1,0 +1,29 @@
+import { stringifyJson } from '../json/stringify.ts';
+import { isJsonObject, type JsonObject } from '../json/value.ts';
+import { tryParse } from '../pipeline/read-message.ts';
+
+/** One event as the binary mode of CloudEvents sends it: its data as the body, and its context as `ce-` headers. */
+export interface BinaryEvent {
+  bytes: Buffer;
+  context: Record<string, string>;
+}
+
+/** Unwraps a structured event or a batch of them. Undefined if the body is neither, whatever it claims. */
+export function unwrapCloudEvents(body: Buffer): BinaryEvent[] | undefined {
+  const events = [tryParse(body.toString())].flat();
+  return events.every(isCloudEvent) ? events.map(toBinary) : undefined;
+}
+
+function isCloudEvent(value: unknown): value is JsonObject {
+  return isJsonObject(value) && typeof value.specversion === 'string';
+}
+
+function toBinary({ data, data_base64, ...context }: JsonObject): BinaryEvent {
+  const spell = (value: unknown): string => (typeof value === 'string' ? value : stringifyJson(value));
+  return {
+    bytes: typeof data_base64 === 'string' ? Buffer.from(data_base64, 'base64') : Buffer.from(spell(data ?? {})),
+    context: Object.fromEntries(
+      Object.entries(context).flatMap(([name, value]) => (value === null ? [] : [[`ce-${name}`, spell(value)]])),
+    ),
+  };
+}

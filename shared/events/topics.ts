@@ -38,6 +38,14 @@ export class Topics {
     return (this.routes.get(topic) ?? []).filter((route) => takes(route, attributes));
   }
 
+  /** Why a message that no route takes is a dead letter. */
+  refusal(topic: string): Refusal {
+    const problem = this.routes.has(topic)
+      ? `No route on topic "${topic}" takes the message's attributes`
+      : `No route takes topic "${topic}"`;
+    return new Refusal('no-route', `${problem}. Add one, then replay.`);
+  }
+
   /** Takes a topic's messages through every route that wants them. The promise is that of `ingest`. */
   async ingest(topic: string, messages: readonly Message[], options?: IngestOptions): Promise<Receipt> {
     const receipt = new Receipt();
@@ -49,19 +57,7 @@ export class Topics {
     }
     for (const message of messages) {
       if (routes.some((route) => takes(route, message.envelope.attributes))) continue;
-      const problem =
-        routes.length > 0
-          ? `No route on topic "${topic}" takes the message's attributes`
-          : `No route takes topic "${topic}"`;
-      work.push(
-        abandonMessage(
-          this.instance,
-          noRoute(this.instance),
-          message,
-          new Refusal('no-route', `${problem}. Add one, then replay.`),
-          receipt,
-        ),
-      );
+      work.push(abandonMessage(this.instance, noRoute(this.instance), message, this.refusal(topic), receipt));
     }
     await (work.length === 1 ? work[0] : Promise.all(work));
     return receipt;

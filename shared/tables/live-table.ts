@@ -71,9 +71,9 @@ export class LiveTable {
     return this.schema;
   }
 
-  /** The table as `accommodate` would leave it, with nothing changed. */
-  async preview(demand: Demand): Promise<TableState> {
-    const state = await this.read(RECENT_MS);
+  /** The table as `accommodate` would leave it, with nothing changed. It can build on an `earlier` preview. */
+  async preview(demand: Demand, earlier?: TableState): Promise<TableState> {
+    const state = earlier ?? (await this.read(RECENT_MS));
     const resource = state ? { ...state.resource, ...this.patchFor(state, demand) } : await this.definition(demand);
     return new TableState(resource, this.rules, await this.declared(), state);
   }

@@ -1,3 +1,4 @@
+import { drain } from '../../functions/drain/index.ts';
 import { events } from '../../functions/events/index.ts';
 import { tasks } from '../../functions/tasks/index.ts';
 import { webhook } from '../../functions/webhook/index.ts';
@@ -6,6 +7,7 @@ import type { SluiceFunction } from '../../shared/http/handler.ts';
 
 export const FUNCTIONS: Partial<Record<FunctionName, SluiceFunction>> = {
   events,
+  drain,
   tasks,
   webhook,
 };

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { deadLetterOptions } from '../dead-letters/options.ts';
 import { placeOptions } from '../deployment/options.ts';
+import { drainOptions } from '../drain/options.ts';
 import { routeOptions } from '../routing/options.ts';
 import { sweepOptions } from '../sweep/options.ts';
 import { datasetName, positiveInteger } from './common.ts';
@@ -28,6 +29,7 @@ export const configSchema = z
       .describe('How long rows are retried while their table fails, before they become dead letters.'),
     deadLetters: deadLetterOptions.prefault({}).describe('How dead letters are kept.'),
     sweep: sweepOptions.prefault({}).describe('How repeated rows are removed.'),
+    drain: drainOptions.prefault({}).describe('How topics with `pull: true` are drained.'),
     maxConnections: positiveInteger
       .default(512)
       .describe("The most write connections that one instance keeps. A project's quota is 5,000 in a region."),

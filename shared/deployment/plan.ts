@@ -75,6 +75,7 @@ export function planResources(config: Config, deployment: Deployment): Plan {
     }
     if ('topic' in from) {
       const topic = deployment.topic(from.topic);
+      const name = deployment.subscription(from.topic);
       const deadLetterTopic = ownTopic('undelivered');
       plan.functions.push('events');
       plan.topics.push(
@@ -82,9 +83,20 @@ export function planResources(config: Config, deployment: Deployment): Plan {
         { name: deadLetterTopic, existing: false },
       );
       plan.subscriptions.push(
-        { name: deployment.subscription(from.topic), topic, consumer: 'events', isPull: false, deadLetterTopic },
+        { name, topic, consumer: from.pull ? 'drain' : 'events', isPull: from.pull, deadLetterTopic },
         { name: deployment.own('undelivered'), topic: deadLetterTopic, consumer: 'events', isPull: false },
       );
+      if (from.pull) {
+        plan.functions.push('drain');
+        plan.schedules.push({
+          // A schedule's name allows fewer characters than a topic's.
+          name: deployment.own(`drain-${from.topic.replace(/[^\w-]/g, (mark) => `_${mark.charCodeAt(0)}`)}`),
+          cron: '* * * * *',
+          function: 'drain',
+          body: { topic: from.topic },
+          wakesFor: name,
+        });
+      }
     }
   }
   return withoutRepeats(plan);

@@ -13,8 +13,8 @@ import { streamingOf } from './streaming.ts';
 export interface DeliveryOptions {
   /** On `performance.now()`. Rows still unwritten by then are handed to Cloud Tasks. */
   deadline?: number;
-  /** Rows that fail for a passing reason stay with their source, and `Receipt.left` names their envelopes. */
-  leaveSetbacks?: boolean;
+  /** Asked when rows fail for a passing reason. On a yes they stay with their source, and `Receipt.left` says which. */
+  leaveSetbacks?: () => Promise<boolean>;
   /** The retry task that the input comes from. */
   resumes?: Resumption;
 }
@@ -112,6 +112,7 @@ async function handOver(
   const retries = instance.get(Retries);
   const dead: Failure<Refusal>[] = [];
   const waiting: Failure<Setback>[] = [];
+  const leaves = failures.some(({ cause }) => cause instanceof Setback) && (await options.leaveSetbacks?.());
   for (const failure of failures) {
     const { input, table = '' } = failure;
     const cause =
@@ -122,7 +123,7 @@ async function handOver(
       dead.push({ ...failure, cause });
       receipt.refused.push({ envelope: input.envelope, index: input.index, refusal: cause });
       tally.of(table).dead++;
-    } else if (options.leaveSetbacks) {
+    } else if (leaves) {
       receipt.left.add(input.envelope);
       tally.of(table).received--;
     } else {

@@ -21,9 +21,16 @@ const TOO_MANY = new Refusal(
 const OBJECT_LINE = /(?:^|\n)\{[^\n]*\}[ \t\r]*(?:\n|$)/;
 const decoder = new TextDecoder();
 
+const isGzip = (bytes: Buffer): boolean => bytes[0] === 0x1f && bytes[1] === 0x8b;
+
+/** About what `inflate` would give. Gzip ends with the size that it expands to. */
+export function inflatedSize(bytes: Buffer): number {
+  return isGzip(bytes) && bytes.length >= 4 ? bytes.readUInt32LE(bytes.length - 4) : bytes.length;
+}
+
 /** A body with any gzip undone, or why it cannot be. */
 export function inflate(bytes: Buffer): Buffer | Refusal {
-  if (bytes[0] !== 0x1f || bytes[1] !== 0x8b) return bytes.length > LIMITS.bodyBytes ? TOO_LARGE : bytes;
+  if (!isGzip(bytes)) return bytes.length > LIMITS.bodyBytes ? TOO_LARGE : bytes;
   try {
     return gunzipSync(bytes, { maxOutputLength: LIMITS.bodyBytes });
   } catch (error) {

@@ -1,5 +1,6 @@
-import { Client, credentials, Metadata } from '@grpc/grpc-js';
+import type { Client } from '@grpc/grpc-js';
 import type { Descriptor } from '../encoding/descriptor.ts';
+import { openChannel, routedTo, signedBy } from '../google/grpc.ts';
 import { MiB } from '../limits.ts';
 import { MINUTE } from '../runtime/durations.ts';
 import type { Instance } from '../runtime/instance.ts';
@@ -58,19 +59,12 @@ export class ConnectionPool {
     this.makeRoom();
     const channel = this.channels.find(({ calls }) => calls < CALLS_PER_CHANNEL) ?? this.openChannel();
     const { access } = this.instance;
-    const metadata = new Metadata();
-    metadata.set('x-goog-request-params', `write_stream=${encodeURIComponent(stream)}`);
-    const signed = credentials.createFromMetadataGenerator((_, done) => {
-      const sign = async (): Promise<Metadata> =>
-        Metadata.fromHttp2Headers(Object.fromEntries(await (await access.auth()).getRequestHeaders()));
-      sign().then((headers) => done(null, headers), done);
-    });
     const call = channel.client.makeBidiStreamRequest(
       APPEND_ROWS,
       (request: Buffer) => request,
       decodeResponse,
-      metadata,
-      { credentials: signed },
+      routedTo('write_stream', stream),
+      { credentials: signedBy(access) },
     );
     const connection = new Connection(call, { stream, descriptor: describe(), traceId: access.userAgent });
     channel.calls++;
@@ -83,21 +77,7 @@ export class ConnectionPool {
   }
 
   private openChannel(): { client: Client; calls: number } {
-    const { local, userAgent } = this.instance.access;
-    const client = new Client(
-      local?.grpc ?? 'bigquerystorage.googleapis.com:443',
-      local ? credentials.createInsecure() : credentials.createSsl(),
-      {
-        'grpc.primary_user_agent': userAgent,
-        'grpc.use_local_subchannel_pool': 1,
-        'grpc.enable_retries': 0,
-        'grpc.enable_channelz': 0,
-        'grpc.max_reconnect_backoff_ms': 5_000,
-        'grpc.max_receive_message_length': 64 * MiB,
-        'grpc.keepalive_time_ms': MINUTE,
-      },
-    );
-    this.channels.push({ client, calls: 0 });
+    this.channels.push({ client: openChannel(this.instance.access, 'bigquerystorage'), calls: 0 });
     return this.channels.at(-1)!;
   }
 

@@ -3,6 +3,7 @@ import { messageOf } from '../errors.ts';
 import { mayPass } from '../google/failures.ts';
 import { deleteObject, readObject } from '../google/storage.ts';
 import type { Hold } from '../pipeline/admission.ts';
+import { inflatedSize } from '../pipeline/read-message.ts';
 import type { Instance } from '../runtime/instance.ts';
 import { PARKED_PREFIX, STAGED_KIND, TASK_PATH, TaskQueue } from './queue.ts';
 import { backOffMs, TASK_VERSION, type Task, type TaskHandler, unpack } from './task.ts';
@@ -22,8 +23,7 @@ export async function runTask(
   bytes: Buffer,
   hold: Hold,
 ): Promise<void> {
-  // Gzip ends with the size that it expands to.
-  hold.add(bytes.readUInt32LE(bytes.length - 4));
+  hold.add(inflatedSize(bytes));
   const task = await unpack(bytes);
   if (task.kind === STAGED_KIND) {
     await consume(instance, task.payload as string, (staged) => runTask(instance, handlers, staged, hold));

@@ -10,10 +10,10 @@ const pulled = (name, options = {}, rest = {}) =>
 const events = (length) => range(length, (n) => ({ n }));
 const wake = (topic) => local.pipeline.cloud.fire(`sluice-drain-${topic}`);
 
-/** The methods that the drain function calls during `action`. */
+/** Counts the calls to the cloud during `action`, by method. */
 async function callsDuring(action) {
   const methods = [];
-  const stop = local.pipeline.cloud.onCall(({ token, method }) => token === 'drain' && methods.push(method));
+  const stop = local.pipeline.cloud.onCall(({ method }) => methods.push(method));
   await action().finally(stop);
   return (name) => methods.filter((method) => method === name).length;
 }

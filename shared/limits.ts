@@ -7,6 +7,9 @@ export const LIMITS = {
   recordsPerMessage: 500_000,
   /** Objects and arrays in one JSON text. Each costs about 100 bytes of memory, however short its text. */
   containers: 1_000_000,
+  values: 1_500_000,
+  /** Keys past the 10,000th of their object, in one JSON text. */
+  mapKeys: 200_000,
   nesting: 200,
   /** One encoded row. An append must stay below 10 MB with its descriptor. */
   rowBytes: 9_500_000,

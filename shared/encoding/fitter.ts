@@ -2,6 +2,7 @@ import type { ExactNumber } from '../json/exact-number.ts';
 import { formatPath, type PathStep } from '../json/path.ts';
 import { stringifyJson } from '../json/stringify.ts';
 import { asJson, isBlank, isJsonObject, JsonLimitError, type JsonObject, kindOf } from '../json/value.ts';
+import { LIMITS } from '../limits.ts';
 import { Refusal } from '../pipeline/outcome.ts';
 import { foldName } from '../schema/fields.ts';
 import { EXPECTED } from '../types/conversions.ts';
@@ -32,6 +33,8 @@ export type FitResult = number | Refusal | typeof NEEDS_COLUMNS;
 
 const PLAIN_SCALAR = /^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?|true|false)$/;
 
+const BYTES_PER_RESCUE = 40;
+
 const NO_VALUE = 0;
 /** Written, and all that the source said can be told from the column. */
 const EXACT = 1;
@@ -46,6 +49,7 @@ export class Fitter<Sink extends RowSink = RowSink> {
   private isDeletion = false;
   private readonly path: PathStep[] = [];
   private rescued: [path: string, text: string][] = [];
+  private rescuedBytes = 0;
 
   constructor(readonly sink: Sink) {}
 
@@ -57,6 +61,7 @@ export class Fitter<Sink extends RowSink = RowSink> {
     this.mayWiden = mayWiden;
     this.isDeletion = row.change?.type === 'DELETE';
     if (this.rescued.length > 0) this.rescued = [];
+    this.rescuedBytes = 0;
     try {
       const opened = sink.openRecord(undefined);
       this.fields(layout.root, row.value);
@@ -199,7 +204,15 @@ export class Fitter<Sink extends RowSink = RowSink> {
   }
 
   private rescue(steps: PathStep[], value: unknown): void {
-    this.rescued.push([formatPath([...this.path, ...steps]), stringifyJson(value)]);
+    const text = stringifyJson(value);
+    // Stopping early bounds the memory of a row with endless keys, which could never be streamed.
+    this.rescuedBytes += text.length + BYTES_PER_RESCUE;
+    if (this.rescuedBytes > LIMITS.rowBytes) {
+      throw new JsonLimitError(
+        'Too much of the row has no column that holds it. Pin its large fields as JSON, then replay.',
+      );
+    }
+    this.rescued.push([formatPath([...this.path, ...steps]), text]);
   }
 
   /** Deals with a key that has no column of exactly its name. Gives the column to use, if there is one. */

@@ -8,10 +8,14 @@ import { checkNesting, JsonLimitError } from './value.ts';
 const LONG_NUMBER = 16;
 /** Shorter texts cannot take much memory, and their nesting is checked by whatever walks them. */
 const MEASURE_FROM_LENGTH = 128 * 1024;
+/** An object with more keys than the widest table is a map, whose keys all differ and each take memory. */
+const RECORD_KEYS = 10_000;
 const HUGE_EXPONENT = /\d[eE][-+]?\d{3,}\s*(?:[,\]}]|$)/;
 const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?/y;
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
+const COMMA = 0x2c;
+const COLON = 0x3a;
 const MINUS = 0x2d;
 /** Stands before a number's digits while it passes through `JSON.parse` as a string. No sender can guess it. */
 const MARK = randomUUID();
@@ -57,17 +61,27 @@ export function endOfString(text: string, open: number): number {
 }
 
 function checkSize(text: string): void {
+  const tooMany = (what: string): JsonLimitError =>
+    new JsonLimitError(`The JSON holds more than ${what}. Send it in parts.`);
+  /** By depth, the keys so far in the object that is open there. */
+  const keys = [0];
   let depth = 0;
   let containers = 0;
+  let values = 0;
+  let mapKeys = 0;
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
     if (code === QUOTE) at = endOfString(text, at);
-    else if (code === 0x7b || code === 0x5b) {
+    else if (code === COMMA) {
+      if (++values >= LIMITS.values) throw tooMany(`${LIMITS.values} values`);
+    } else if (code === COLON) {
+      if (++keys[depth]! > RECORD_KEYS && ++mapKeys > LIMITS.mapKeys)
+        throw tooMany(`${LIMITS.mapKeys} keys in large objects`);
+    } else if (code === 0x7b || code === 0x5b) {
       checkNesting(++depth);
-      if (++containers > LIMITS.containers) {
-        throw new JsonLimitError(`The JSON holds more than ${LIMITS.containers} objects and arrays. Send it in parts.`);
-      }
-    } else if ((code === 0x7d || code === 0x5d) && --depth === 0) return;
+      keys[depth] = 0;
+      if (++containers > LIMITS.containers) throw tooMany(`${LIMITS.containers} objects and arrays`);
+    } else if ((code === 0x7d || code === 0x5d) && --depth <= 0) return;
   }
 }
 

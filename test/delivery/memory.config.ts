@@ -1,0 +1,1 @@
+export default { routes: [{ name: 'events', from: { topic: 'events' }, table: 'events' }] };

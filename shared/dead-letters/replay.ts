@@ -1,4 +1,5 @@
 import { TOPIC_SOURCE, Topics } from '../events/topics.ts';
+import { explain } from '../explain/index.ts';
 import { MiB } from '../limits.ts';
 import { Counts } from '../pipeline/counters.ts';
 import type { Input } from '../pipeline/envelope.ts';
@@ -44,10 +45,10 @@ export async function replayDeadLetters(
   let batch = { letters: [] as DeadLetter[], inputs: new Map<Route, Input[]>(), bytes: 0 };
   const send = async (): Promise<void> => {
     report.replayed += batch.letters.length;
-    if (!options.dryRun) {
-      for (const [route, inputs] of batch.inputs) report.add(await deliverAll(route, inputs));
-      for (const letter of batch.letters) await removal.add(letter);
+    for (const [route, inputs] of batch.inputs) {
+      report.add(options.dryRun ? (await explain(route, inputs)).counts : await deliverAll(route, inputs));
     }
+    if (!options.dryRun) for (const letter of batch.letters) await removal.add(letter);
     batch = { letters: [], inputs: new Map(), bytes: 0 };
   };
 

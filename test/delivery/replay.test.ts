@@ -59,7 +59,7 @@ describe('replay', () => {
       { n: 2, b: 1 },
     ]);
     const route = await local.route('dry', { schema: 'n:INT64,a:INT64' });
-    expect(await route.replay({ dryRun: true })).toMatchObject({ replayed: 2 });
+    expect(await route.replay({ dryRun: true })).toMatchObject({ replayed: 2, written: 1, dead: 1 });
     expect([await route.rows(), await route.deadLetters(), await local.pipeline.schema('dry')]).toMatchObject([
       [],
       [{}, {}],

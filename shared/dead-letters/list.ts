@@ -1,6 +1,7 @@
 import { parseObjectUri, readObject } from '../google/storage.ts';
 import { inflate } from '../pipeline/read-message.ts';
-import { type Parameter, queryRows } from '../queries/query.ts';
+import type { Parameter } from '../queries/parameters.ts';
+import { queryRows } from '../queries/query.ts';
 import type { Instance } from '../runtime/instance.ts';
 import { TIME_COLUMN } from '../schema/fields.ts';
 import { sqlName, tableName } from '../tables/table-ref.ts';

@@ -71,3 +71,15 @@ export async function deleteObject(instance: Instance, { bucket, name }: ObjectA
   const file = (await storageOf(instance)).bucket(bucket).file(name);
   await insist(() => file.delete()).catch(ignore('not-found'));
 }
+
+/** The names of the objects in a folder of the staging bucket, in order. */
+export async function listFolder(instance: Instance, prefix: string): Promise<string[]> {
+  const bucket = (await storageOf(instance)).bucket(instance.deployment.stagingBucket);
+  return (await insist(() => bucket.getFiles({ prefix })))[0].map(({ name }) => name);
+}
+
+/** Empties a folder of the staging bucket. */
+export async function deleteFolder(instance: Instance, prefix: string): Promise<void> {
+  for (const name of await listFolder(instance, prefix))
+    await deleteObject(instance, { bucket: instance.deployment.stagingBucket, name });
+}

@@ -1,62 +1,69 @@
 import { randomUUID } from 'node:crypto';
 import type { Rest } from '../google/bigquery.ts';
 import { insist } from '../google/insist.ts';
+import { locate } from '../jobs/job.ts';
+import { labelsOf } from '../jobs/request.ts';
 import type { JsonObject } from '../json/value.ts';
+import { MiB } from '../limits.ts';
+import { gather, type RowSet } from '../reads/row-set.ts';
+import { SECOND } from '../runtime/durations.ts';
 import type { Instance } from '../runtime/instance.ts';
-import { standardFields } from '../schema/fields.ts';
-import { readRestRow } from './rows.ts';
+import type { QueryOptions, QuerySettings } from './options.ts';
+import { spellParameters } from './parameters.ts';
+import { fetchPage, readPage } from './results.ts';
 
-export type Parameter = string | number | boolean | Date;
-
-export interface QueryRequest {
+export interface QueryRequest extends QuerySettings {
   sql: string;
-  /** Values for the `@names` in the SQL. */
-  params?: Record<string, Parameter | Parameter[]>;
-  maximumBytesBilled?: number;
-  labels?: Record<string, string>;
 }
 
-const WAIT_MS = 10_000;
+const GiB = 1024 * MiB;
+const WAIT_SECONDS = 10;
 
-function typeOf(value: Parameter | undefined): string {
-  if (value instanceof Date) return 'TIMESTAMP';
-  if (typeof value === 'number') return Number.isInteger(value) ? 'INT64' : 'FLOAT64';
-  return typeof value === 'boolean' ? 'BOOL' : 'STRING';
-}
-
-function toParameter([name, value]: [string, Parameter | Parameter[]]): Rest.IQueryParameter {
-  const spell = (one: Parameter): Rest.IQueryParameterValue => ({
-    value: one instanceof Date ? one.toISOString() : `${one}`,
-  });
-  if (!Array.isArray(value)) return { name, parameterType: { type: typeOf(value) }, parameterValue: spell(value) };
+/** What a query job and a call of jobs.query have in common. A table with no dataset is in the config's. */
+export function queryConfiguration(
+  { deployment }: Instance,
+  { query, params, maxGiBBilled }: QueryOptions,
+): Rest.IJobConfigurationQuery {
   return {
-    name,
-    parameterType: { type: 'ARRAY', arrayType: { type: typeOf(value[0]) } },
-    parameterValue: { arrayValues: value.map(spell) },
+    query,
+    useLegacySql: false,
+    defaultDataset: { projectId: deployment.project, datasetId: deployment.dataset() },
+    queryParameters: spellParameters(params),
+    maximumBytesBilled: maxGiBBilled === undefined ? undefined : `${Math.ceil(maxGiBBilled * GiB)}`,
   };
+}
+
+/** Runs a statement to its end. Its rows are fetched a page at a time, as they are read. */
+export async function openQuery(instance: Instance, options: QueryOptions): Promise<RowSet> {
+  const id = randomUUID();
+  const { project, location } = locate(instance, { id, project: options.billingProject, location: options.location });
+  const body = {
+    ...queryConfiguration(instance, options),
+    location,
+    requestId: id,
+    timeoutMs: WAIT_SECONDS * SECOND,
+    labels: labelsOf(options),
+    formatOptions: { useInt64Timestamp: true },
+  };
+  const answer = await insist(() =>
+    instance.bigquery.call<Rest.IQueryResponse>('POST', `projects/${project}/queries`, { body }),
+  );
+  const job = { jobId: answer.jobReference?.jobId ?? '', billingProject: project, location };
+  const next = (pageToken?: string): ReturnType<typeof fetchPage> =>
+    fetchPage(instance, { ...job, pageToken, timeoutSeconds: WAIT_SECONDS });
+  let page = readPage(answer);
+  while (!page.jobComplete) page = await next();
+  async function* batches(): AsyncGenerator<JsonObject[]> {
+    yield page.rows;
+    while (page.pageToken) {
+      page = await next(page.pageToken);
+      yield page.rows;
+    }
+  }
+  return { fields: page.fields, totalRows: page.totalRows, batches: batches() };
 }
 
 /** Runs a statement to its end, and gives all its rows. */
-export async function queryRows({ bigquery, deployment }: Instance, request: QueryRequest): Promise<JsonObject[]> {
-  const { project, location } = deployment;
-  const body: Rest.IQueryRequest = {
-    query: request.sql,
-    useLegacySql: false,
-    location,
-    requestId: randomUUID(),
-    timeoutMs: WAIT_MS,
-    queryParameters: Object.entries(request.params ?? {}).map(toParameter),
-    maximumBytesBilled: request.maximumBytesBilled?.toString(),
-    labels: request.labels,
-    formatOptions: { useInt64Timestamp: true },
-  };
-  let page = await insist(() => bigquery.call<Rest.IQueryResponse>('POST', `projects/${project}/queries`, { body }));
-  const rows: JsonObject[] = [];
-  for (;;) {
-    const fields = standardFields(page.schema?.fields);
-    for (const row of page.rows ?? []) rows.push(readRestRow(fields, row));
-    if (page.jobComplete && !page.pageToken) return rows;
-    const query = { location, pageToken: page.pageToken, timeoutMs: WAIT_MS, 'formatOptions.useInt64Timestamp': true };
-    page = await bigquery.get(`projects/${project}/queries/${page.jobReference!.jobId}`, { query });
-  }
+export async function queryRows(instance: Instance, { sql, ...settings }: QueryRequest): Promise<JsonObject[]> {
+  return gather((await openQuery(instance, { query: sql, ...settings })).batches);
 }

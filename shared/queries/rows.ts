@@ -39,13 +39,20 @@ function readCell(field: Field, cell: unknown): unknown {
     case 'JSON':
       return parseJson(text);
     case 'RANGE': {
-      const bounds = text.slice(1, -1).split(', ');
-      const [start, end] = bounds.map((bound) =>
-        /^(?:UNBOUNDED|NULL)$/.test(bound) ? null : readCell({ name: '', type: field.rangeElementType!.type }, bound),
-      );
-      return { start, end };
+      const { start, end } = boundsOf(text);
+      const bound: Field = { name: '', type: field.rangeElementType!.type };
+      return { start: readCell(bound, start), end: readCell(bound, end) };
     }
     default:
       return text;
   }
+}
+
+/** The ends of `[start, end)`. */
+export function boundsOf(range: string): { start: string | null; end: string | null } {
+  const [start = null, end = null] = range
+    .slice(1, -1)
+    .split(', ')
+    .map((bound) => (/^(?:UNBOUNDED|NULL)$/.test(bound) ? null : bound));
+  return { start, end };
 }

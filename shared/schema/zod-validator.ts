@@ -51,6 +51,32 @@ export function zodValidator(
   };
 }
 
+/**
+ * Runs a zod schema on rows read from BigQuery, and gives what zod gives. Other columns are left out, and a null counts
+ * as absent where the schema takes only that.
+ */
+export function zodReader(schema: z.core.$ZodType): (row: JsonObject) => JsonObject | Refusal {
+  const prepare = preparer(schema as ZodNode);
+  return (row) => {
+    const notes: Notes = { path: [], exact: [] };
+    const prepared = prepare(row, notes);
+    const rounded = notes.exact.find(({ standIn }) => typeof standIn === 'number');
+    if (rounded) {
+      const message = `z.number() would round ${formatPath(rounded.path)}. Use z.bigint(), or z.coerce.string() for a decimal.`;
+      return new Refusal('type-mismatch', message);
+    }
+    let result = z.core.safeParse(schema, prepared);
+    if (!result.success) {
+      for (const path of result.error.issues.map((issue) => issue.path as PathStep[]))
+        if (valueAt(prepared, path) === null) delete (valueAt(prepared, path.slice(0, -1)) as JsonObject)[path.at(-1)!];
+      result = z.core.safeParse(schema, prepared);
+    }
+    if (result.success) return result.data as JsonObject;
+    const { path, message } = result.error.issues[0]!;
+    return new Refusal('invalid-value', `${formatPath(path as PathStep[])}: ${message}.`);
+  };
+}
+
 function refusalFor(issue: z.core.$ZodIssue, row: JsonObject): Refusal {
   const path = issue.path as PathStep[];
   const field = formatPath(path);

@@ -10,7 +10,6 @@ import { SWEEP_TASK, type SweepPayload } from './booking.ts';
 
 /** Keeps a statement's parameters well below BigQuery's 10 MB. */
 const IDS_PER_MERGE = 20_000;
-const GiB = 1024 ** 3;
 
 /** Removes repeated rows from a span of a table. */
 export const runSweep = handle(SWEEP_TASK, async (instance, sweep) => {
@@ -45,7 +44,7 @@ async function removeRepeats(instance: Instance, { table, from, to, lookBackMs }
   const resource = await instance.bigquery.getTable(table);
   if (!resource || resource.tableConstraints?.primaryKey) return 0;
   const name = sqlName(table);
-  const job = { maximumBytesBilled: Math.round(instance.config.sweep.maxGiBBilled * GiB), labels: { sluice: 'sweep' } };
+  const job = { maxGiBBilled: instance.config.sweep.maxGiBBilled, labels: { sluice: 'sweep' } };
   let removed = 0;
   for (;;) {
     // Two narrow columns are read. The rest are touched only if there are repeats.

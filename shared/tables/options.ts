@@ -6,11 +6,11 @@ import { EPOCH_UNITS } from '../types/times.ts';
 import type { TableRef } from './table-ref.ts';
 
 const typeName = z.string().check(parsedBy(parseType));
-const label = z
+export const label = z
   .string()
   .regex(/^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$/u, 'Labels have up to 63 lower-case letters, digits, _ and -.');
 
-const schemaSpec = z
+export const schemaSpec = z
   .custom<SchemaSpec>(
     (value) => typeof value === 'string' || (typeof value === 'object' && value !== null),
     'Give a zod object, a BigQuery JSON schema, "name:TYPE,name:TYPE" or the path of a .json file.',

@@ -47,6 +47,11 @@ export function tableReference({ project, dataset, table }: TableRef): {
   return { projectId: project, datasetId: dataset, tableId: table };
 }
 
+/** The reverse of `tableReference`. */
+export function tableRefOf({ projectId, datasetId, tableId }: Partial<ReturnType<typeof tableReference>>): TableRef {
+  return { project: projectId!, dataset: datasetId!, table: tableId! };
+}
+
 /** `projects/P/datasets/D/tables/T`, as the Storage APIs name a table. */
 export function tableResource({ project, dataset, table }: TableRef): string {
   return `projects/${project}/datasets/${dataset}/tables/${table}`;

@@ -8,7 +8,14 @@ interface Entry {
 
 /** In the order that `sluice --help` shows. */
 export const COMMANDS: Record<string, Entry> = {
+  dev: { summary: 'Run the pipeline on this machine, with a web console.', load: () => import('./dev.ts') },
   publish: { summary: 'Publish each line of a file as a message.', load: () => import('./publish.ts') },
 
   query: { summary: 'Run SQL and print its rows.', load: () => import('./query.ts') },
+  tables: { summary: 'List the tables.', load: () => import('./tables.ts') },
+  schema: { summary: "Print a table's columns.", load: () => import('./schema.ts') },
+
+  explain: { summary: 'Show what would become of a file, with nothing written.', load: () => import('./explain.ts') },
+  'dead-letters': { summary: 'List, replay or purge what was refused.', load: () => import('./dead-letters.ts') },
+  erase: { summary: 'Delete the rows that match a condition.', load: () => import('./erase.ts') },
 };

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { type OutgoingMessage, publish } from '../../shared/google/pubsub.ts';
-import { linesOf, openInput } from '../input-lines.ts';
+import { openInput } from '../input-lines.ts';
+import { addMessageOptions, addressOf, type MessageOptions, messagesOf } from '../messages.ts';
 import { addFaultOptions, examples } from '../options.ts';
 import { settleAndReport } from '../output/counts.ts';
 import { withProgress } from '../output/progress.ts';
@@ -8,25 +9,37 @@ import { note, plural } from '../output/terminal.ts';
 import { openSession, type SessionOptions } from '../session/index.ts';
 
 export function define(command: Command): void {
-  addFaultOptions(command)
+  addFaultOptions(addMessageOptions(command))
     .argument('<file>', 'a JSON message on each line, or - for standard input')
-    .option('--table <name>')
-    .option('--topic <name>', '', 'events')
-    .addHelpText('after', examples('sluice publish clicks.ndjson --table clicks'))
+    .addHelpText(
+      'after',
+      examples(
+        'sluice publish clicks.ndjson --table clicks',
+        `echo '{"id": 1}' | sluice publish - --topic orders --attribute shop=eu`,
+        'sluice publish clicks.ndjson --table clicks --faults 0.2 --seed 7',
+      ),
+    )
     .action(async (file: string) => {
-      const options = command.optsWithGlobals<SessionOptions & { table?: string; topic: string }>();
+      const options = command.optsWithGlobals<SessionOptions & MessageOptions>();
       const input = await openInput(file);
       const session = await openSession(options);
-      const attributes = options.table === undefined ? undefined : { table: options.table };
-      let sent = 0;
+      const { topic, attributes } = addressOf(session.instance.config, options);
+      let count = 0;
+      let unreadable: unknown;
       async function* messages(): AsyncGenerator<OutgoingMessage> {
-        for await (const { bytes } of linesOf(input)) {
-          sent++;
-          yield { data: bytes, attributes };
+        try {
+          for await (const { bytes } of messagesOf(file, input)) {
+            count++;
+            yield { data: bytes, attributes };
+          }
+        } catch (error) {
+          // All that came before it is sent and reported, so that the user knows where to go on from.
+          unreadable = error;
         }
       }
-      await withProgress(() => plural(sent, 'message'), publish(session.instance, options.topic, messages()));
-      note(`Published ${plural(sent, 'message')} to ${options.topic}.`);
+      await withProgress(() => `${plural(count, 'message')} read`, publish(session.instance, topic, messages()));
+      note(`Published ${plural(count, 'message')} to topic ${topic}.`);
       await settleAndReport(session);
+      if (unreadable) throw unreadable;
     });
 }

@@ -3,6 +3,7 @@ import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { http } from '@google-cloud/functions-framework';
 import { getTestServer } from '@google-cloud/functions-framework/testing';
+import { isForeign } from '../../local/kernel/foreign.ts';
 import { claimBodies } from '../../shared/http/body.ts';
 import { listenerOf, type SluiceFunction } from '../../shared/http/handler.ts';
 import type { Instance } from '../../shared/runtime/instance.ts';
@@ -14,7 +15,9 @@ export class FunctionHost {
     const [, name = '', rest] = /^\/([^/?]*)\/?(.*)$/.exec(request.url ?? '') ?? [];
     const framework = this.frameworks.get(name);
     request.url = `/${rest}`;
-    if (framework) framework.emit('request', request, response);
+    // Deployed, only the webhook is public. Here it may be reached through a tunnel, under another host name.
+    if (!name.endsWith('-webhook') && isForeign(request)) response.writeHead(403).end();
+    else if (framework) framework.emit('request', request, response);
     else response.writeHead(404).end();
   });
   private readonly releaseBodies = claimBodies((server) => server === this.server);

@@ -4,8 +4,9 @@ import type { Session } from '../session/index.ts';
 import { withProgress } from './progress.ts';
 import { note, print } from './terminal.ts';
 
-export function describeCounts({ written, rescued, dead, filtered }: Counts): string {
-  return `${written} written, ${rescued} rescued, ${dead} dead${filtered > 0 ? `, ${filtered} filtered` : ''}`;
+export function describeCounts({ written, rescued, dead, filtered, retrying }: Counts): string {
+  const rare = Object.entries({ filtered, retrying }).filter(([, count]) => count > 0);
+  return [...Object.entries({ written, rescued, dead }), ...rare].map(([name, count]) => `${count} ${name}`).join(', ');
 }
 
 /** Prints counts as a command's result, and sets the exit status if there are dead letters. */

@@ -1,7 +1,8 @@
 import stringWidth from 'string-width';
 import { ExactNumber } from '../../shared/json/exact-number.ts';
-import { isJsonObject, type JsonObject } from '../../shared/json/value.ts';
+import type { JsonObject } from '../../shared/json/value.ts';
 import { cellText, type Rows } from '../../shared/row-text/index.ts';
+import { leaves } from './leaves.ts';
 import { paint, printable } from './terminal.ts';
 
 type Layout = { head: string; row(row: JsonObject, number: number): string };
@@ -68,7 +69,9 @@ function records(names: readonly string[], available: number): Layout {
   return {
     head: '',
     row(row, number) {
-      const entries = names.flatMap((name) => [...leaves(printable(name), row[name])]);
+      const entries = names.flatMap((name) =>
+        Array.from(leaves(name, row[name]), ([path, value]) => [printable(path), value] as const),
+      );
       const longest = entries.reduce((most, [path]) => Math.max(most, widthOf(path)), 0);
       const lines = entries.map(
         ([path, value]) =>
@@ -77,13 +80,4 @@ function records(names: readonly string[], available: number): Layout {
       return `${paint('dim', `── row ${number} `.padEnd(Math.min(available, 60), '─'))}\n${lines.join('')}`;
     },
   };
-}
-
-/** Each value with its path. An array of plain values stays whole. */
-function* leaves(path: string, value: unknown): Generator<[string, unknown]> {
-  if (Array.isArray(value) && value.some(isJsonObject)) {
-    for (const [index, element] of value.entries()) yield* leaves(`${path}[${index}]`, element);
-  } else if (isJsonObject(value) && Object.keys(value).length > 0) {
-    for (const [key, child] of Object.entries(value)) yield* leaves(`${path}.${printable(key)}`, child);
-  } else yield [path, value];
 }

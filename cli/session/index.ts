@@ -7,6 +7,7 @@ import { loadConfig } from '../config-file.ts';
 import { onExit } from '../exit.ts';
 import type { FaultOptions, GlobalOptions } from '../options.ts';
 import { commandLog } from '../output/logs.ts';
+import { note } from '../output/terminal.ts';
 import { findDev, joinDev } from './running-dev.ts';
 
 /** The cloud that a command works on. */
@@ -16,7 +17,7 @@ export interface Session {
   local: LocalEndpoints | undefined;
   /** Waits until the local cloud has nothing left to do. On Google Cloud it returns at once. */
   settle(): Promise<void>;
-  /** What the local functions have counted since the session began. */
+  /** What the command and the local functions have counted since the session began. */
   counts(): Promise<Counts>;
 }
 
@@ -38,7 +39,13 @@ export async function openSession(options: SessionOptions): Promise<Session> {
   }
 
   const dev = await findDev(options.data);
-  if (dev) return joinDev(dev, await loadConfig(options.config ?? dev.config), faultsOf(options), log);
+  if (dev) {
+    const loaded = await loadConfig(options.config ?? dev.config);
+    if (loaded.file !== dev.config) {
+      note(`The \`sluice dev\` on ${options.data} runs ${dev.config ?? 'the default routes'}, not ${loaded.file}.`);
+    }
+    return joinDev(dev, loaded, faultsOf(options), log);
+  }
 
   const [{ config, root }, { LocalStack }] = await Promise.all([
     loadConfig(options.config),

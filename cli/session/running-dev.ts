@@ -7,7 +7,7 @@ import type { RandomFaults } from '../../local/index.ts';
 import { Deployment } from '../../shared/deployment/deployment.ts';
 import { SluiceError } from '../../shared/errors.ts';
 import type { LocalEndpoints } from '../../shared/google/access.ts';
-import { Counts } from '../../shared/pipeline/counters.ts';
+import { Counters, Counts } from '../../shared/pipeline/counters.ts';
 import { Instance } from '../../shared/runtime/instance.ts';
 import type { Log } from '../../shared/runtime/log.ts';
 import type { LoadedConfig } from '../config-file.ts';
@@ -22,13 +22,13 @@ export interface DevEndpoints extends LocalEndpoints {
   projectId: string;
   webhook: string;
   console: string;
-  config: string | undefined;
   faults: RandomFaults | undefined;
 }
 
-/** The answer of the console's `/api/run`. */
+/** The answer of the console's `/api/run`, given once any change to the config has been loaded. */
 export interface RunState {
   runId: string;
+  config: string | undefined;
   counts: Counts;
 }
 
@@ -39,18 +39,15 @@ export async function announceDev(dataDir: string, endpoints: DevEndpoints): Pro
   const file = endpointsFile(dataDir);
   await writeFile(`${file}.new`, `${JSON.stringify(endpoints, null, 2)}\n`);
   await rename(`${file}.new`, file);
-}
-
-export function withdrawDev(dataDir: string): Promise<void> {
-  return rm(endpointsFile(dataDir), { force: true });
+  onExit(() => rm(file, { force: true }));
 }
 
 /** The `sluice dev` that runs on a data folder. One that was killed leaves its file behind, so it is asked too. */
-export async function findDev(dataDir: string): Promise<DevEndpoints | undefined> {
+export async function findDev(dataDir: string): Promise<(DevEndpoints & RunState) | undefined> {
   try {
     const dev: DevEndpoints = JSON.parse(await readFile(endpointsFile(dataDir), 'utf8'));
-    const { runId } = await ask<RunState>(`${dev.console}/api/run`, undefined, AbortSignal.timeout(30_000));
-    return runId === dev.runId ? dev : undefined;
+    const run = await ask<RunState>(`${dev.console}/api/run`, undefined, AbortSignal.timeout(30_000));
+    return run.runId === dev.runId ? { ...dev, ...run } : undefined;
   } catch {
     return undefined;
   }
@@ -73,7 +70,16 @@ export async function joinDev(
     onExit(() => ask(`${dev.http}/_local/faults`, dev.faults ?? {}));
   }
   const deployment = new Deployment(config, { project: dev.projectId, root, local: dev });
-  const instance = new Instance({ config, deployment, clock: { now: () => Date.now() + offset }, log });
+  const own = new Counts();
+  const instance = new Instance({
+    config,
+    deployment,
+    clock: { now: () => Date.now() + offset },
+    log(entry) {
+      if (entry.event === 'counts') own.add(entry as unknown as Counts);
+      log(entry);
+    },
+  });
   onExit(() => instance.close());
   return {
     instance,
@@ -83,7 +89,8 @@ export async function joinDev(
       await syncClock();
     },
     async counts() {
-      const counts = new Counts().add(await totals());
+      instance.get(Counters).flush();
+      const counts = new Counts().add(own).add(await totals());
       for (const name of Object.keys(counts) as Exclude<keyof Counts, 'add'>[]) counts[name] -= before[name];
       return counts;
     },

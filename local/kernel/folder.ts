@@ -16,7 +16,9 @@ export class DataFolder {
 
   constructor(dataDir: string | undefined) {
     this.persistent = dataDir !== undefined;
-    if (dataDir !== undefined) mkdirSync(dataDir, { recursive: true });
+    const isNew = dataDir !== undefined && mkdirSync(dataDir, { recursive: true }) !== undefined;
+    // The folder holds people's payloads, which must not slip into a commit.
+    if (isNew) writeFileSync(join(dataDir, '.gitignore'), '*\n');
     this.#root = realpathSync(dataDir ?? mkdtempSync(join(tmpdir(), 'sluice-cloud-')));
     const marker = join(this.#root, 'cloud-format');
     const format = existsSync(marker) ? readFileSync(marker, 'utf8').trim() : '';

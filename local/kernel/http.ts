@@ -6,6 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { bearerToken, type Call, type Calls } from './calls.ts';
 import { ApiError, ConnectionDropped, check, notImplemented } from './errors.ts';
 import type { Service } from './faults.ts';
+import { isForeign } from './foreign.ts';
 
 const MAX_BODY_BYTES = 32 << 20;
 
@@ -137,9 +138,8 @@ function decode(text: string): string {
   }
 }
 
-/** A web page can reach loopback, directly or by rebinding its own host name, but cannot forge these headers. */
-function refuseForeign({ headers: { host = '', origin } }: IncomingMessage): void {
-  if (!/^(127\.0\.0\.1|localhost)(:\d+)?$/.test(host) || (origin !== undefined && origin !== `http://${host}`)) {
+function refuseForeign(request: IncomingMessage): void {
+  if (isForeign(request)) {
     throw new ApiError(
       'PERMISSION_DENIED',
       'The local cloud answers only to 127.0.0.1 or localhost, and not to web pages.',

@@ -1,7 +1,7 @@
 import { parseObjectUri, readObject } from '../google/storage.ts';
 import { inflate } from '../pipeline/read-message.ts';
 import type { Parameter } from '../queries/parameters.ts';
-import { queryRows } from '../queries/query.ts';
+import { type QueryRequest, queryRows } from '../queries/query.ts';
 import type { Instance } from '../runtime/instance.ts';
 import { TIME_COLUMN } from '../schema/fields.ts';
 import { sqlName, tableName } from '../tables/table-ref.ts';
@@ -12,6 +12,8 @@ export interface DeadLetterFilter {
   /** Any table spec. */
   table?: string;
   reason?: string;
+  /** The path of the field at fault. */
+  field?: string;
   /** When the input failed, `until` excluded. */
   since?: Date;
   until?: Date;
@@ -23,30 +25,57 @@ export interface DeadLetterFilter {
 
 export type ListedDeadLetter = DeadLetter & { failed_at: string };
 
-/** The dead letters that are still unresolved, oldest first. */
-export async function* readDeadLetters(
-  instance: Instance,
-  filter: DeadLetterFilter = {},
-): AsyncGenerator<ListedDeadLetter> {
+/** Letters that failed in the same way. Each part is empty where it does not apply, as in a filter. */
+export interface DeadLetterCause {
+  route: string;
+  reason: string;
+  field: string;
+  letters: number;
+  last_failed_at: string;
+}
+
+/** The FROM and WHERE of the letters that match, `contains` and `limit` aside. Undefined if there never were any. */
+async function matching(instance: Instance, filter: DeadLetterFilter): Promise<QueryRequest | undefined> {
   const ref = deadLetterTable(instance);
-  if (!(await instance.bigquery.getTable(ref))) return;
+  if (!(await instance.bigquery.getTable(ref))) return undefined;
   const table = filter.table === undefined ? undefined : tableName(instance.deployment.table(filter.table));
   const tests: [sql: string, name: string, value: Parameter | Parameter[] | undefined][] = [
-    ['route = @route', 'route', filter.route],
+    ["COALESCE(route, '') = @route", 'route', filter.route],
     ['table_name = @table_name', 'table_name', table],
     ['reason = @reason', 'reason', filter.reason],
+    ["COALESCE(field, '') = @field", 'field', filter.field],
     ['failed_at >= @since', 'since', filter.since],
     ['failed_at < @until', 'until', filter.until],
     ['id IN UNNEST(@ids)', 'ids', filter.ids],
   ];
   const given = tests.filter(([, , value]) => value !== undefined);
   // Until the sweep has run a letter can be there twice, and beside the one that its replay left.
-  const sql = `SELECT * FROM (
+  const sql = `FROM (
       SELECT ${TIME_COLUMN} AS failed_at, ${DEAD_LETTER_FIELDS.map(({ name }) => sqlName(name)).join(', ')} FROM ${sqlName(ref)}
       WHERE TRUE QUALIFY ROW_NUMBER() OVER (PARTITION BY id ORDER BY replays DESC, ${TIME_COLUMN}) = 1
-    ) WHERE ${['TRUE', ...given.map(([test]) => test)].join(' AND ')}
-    ORDER BY failed_at, source_id, record_index, id ${filter.limit === undefined || filter.contains ? '' : `LIMIT ${Math.floor(filter.limit)}`}`;
-  const params = Object.fromEntries(given.map(([, name, value]) => [name, value!]));
+    ) WHERE ${['TRUE', ...given.map(([test]) => test)].join(' AND ')}`;
+  return { sql, params: Object.fromEntries(given.map(([, name, value]) => [name, value!])) };
+}
+
+/** The hundred commonest causes of the unresolved letters. */
+export async function deadLetterCauses(instance: Instance): Promise<DeadLetterCause[]> {
+  const all = await matching(instance, {});
+  if (!all) return [];
+  const sql = `SELECT COALESCE(route, '') AS route, reason, COALESCE(field, '') AS field, COUNT(*) AS letters,
+    MAX(failed_at) AS last_failed_at ${all.sql} GROUP BY 1, 2, 3 ORDER BY letters DESC, 1, 2, 3 LIMIT 100`;
+  return (await queryRows(instance, { sql })) as unknown as DeadLetterCause[];
+}
+
+/** The dead letters that are still unresolved, oldest first. */
+export async function* readDeadLetters(
+  instance: Instance,
+  filter: DeadLetterFilter = {},
+): AsyncGenerator<ListedDeadLetter> {
+  const found = await matching(instance, filter);
+  if (!found) return;
+  const { params } = found;
+  const limit = filter.limit === undefined || filter.contains ? '' : `LIMIT ${Math.floor(filter.limit)}`;
+  const sql = `SELECT * ${found.sql} ORDER BY failed_at, source_id, record_index, id ${limit}`;
   let left = filter.limit ?? Number.POSITIVE_INFINITY;
   for (const row of await queryRows(instance, { sql, params })) {
     const letter = row as unknown as ListedDeadLetter;

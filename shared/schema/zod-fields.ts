@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { ConfigError } from '../errors.ts';
-import { cleanName, describeColumn } from './column-names.ts';
+import { claimName, describeColumn } from './column-names.ts';
 import type { Field, ScalarType } from './fields.ts';
 import { DEEPEST_RECORD } from './shape.ts';
 import { type ColumnType, parseType } from './type-spec.ts';
@@ -75,7 +75,11 @@ function typeOf(node: ZodNode, path: string, depth: number): ColumnType {
       const entries = Object.entries(def.shape);
       const takesAnyKey = def.catchall !== undefined && def.catchall._zod.def.type !== 'never';
       if (entries.length === 0 || depth >= DEEPEST_RECORD || (takesAnyKey && depth > 0)) return { type: 'JSON' };
-      return { type: 'RECORD', fields: entries.map(([key, child]) => fieldOf(key, child, depth)) };
+      const taken = new Set<string>();
+      return {
+        type: 'RECORD',
+        fields: entries.map(([key, child]) => fieldOf(claimName(key, taken), key, child, depth)),
+      };
     }
     case 'transform':
     case 'custom':
@@ -87,8 +91,7 @@ function typeOf(node: ZodNode, path: string, depth: number): ColumnType {
   }
 }
 
-function fieldOf(key: string, schema: z.core.$ZodType, depth: number): Field {
-  const name = cleanName(key);
+function fieldOf(name: string, key: string, schema: z.core.$ZodType, depth: number): Field {
   const column = columnOf(schema, `The field "${key}"`, depth + 1);
   const description = [column.description, describeColumn(name, key, false)].filter(Boolean).join(' ');
   return { name, ...column, ...(description && { description }) };

@@ -1,0 +1,37 @@
+import { type Command, Option } from 'commander';
+import { explainMessages } from '../explain-input.ts';
+import { openInput } from '../input-lines.ts';
+import { addMessageOptions, type MessageOptions, messagesOf } from '../messages.ts';
+import { examples, type GlobalOptions } from '../options.ts';
+import { printExplanations } from '../output/explanation.ts';
+import { withProgress } from '../output/progress.ts';
+import { print } from '../output/terminal.ts';
+import { openSession } from '../session/index.ts';
+
+type Options = GlobalOptions & MessageOptions & { route?: string; format: 'text' | 'json' };
+
+export function define(command: Command): void {
+  addMessageOptions(command)
+    .argument('<file>', 'what `sluice publish` takes')
+    .addOption(
+      new Option('--route <name>', "try one route, such as a webhook's, whatever its source").conflicts('topic'),
+    )
+    .addOption(new Option('--format <name>', 'how the result is printed').choices(['text', 'json']).default('text'))
+    .addHelpText(
+      'after',
+      examples(
+        'sluice explain clicks.ndjson --table clicks',
+        'sluice explain push.json --route github --attribute x-github-event=push',
+        'sluice explain orders.ndjson --topic orders --project acme',
+      ),
+    )
+    .action(async (file: string) => {
+      const options = command.optsWithGlobals<Options>();
+      const input = await openInput(file);
+      const { instance } = await openSession(options);
+      const explaining = explainMessages(instance, messagesOf(file, input), options);
+      const explanations = await withProgress(() => `Reading ${file}`, explaining);
+      if (options.format === 'json') print(JSON.stringify(explanations, null, 2));
+      else printExplanations(explanations);
+    });
+}

@@ -1,0 +1,36 @@
+import { type Command, Option } from 'commander';
+import { listColumns } from '../../shared/schema/column-list.ts';
+import { standardFields } from '../../shared/schema/fields.ts';
+import { requireTable } from '../../shared/tables/catalog.ts';
+import { examples, type GlobalOptions } from '../options.ts';
+import { printRows } from '../output/rows.ts';
+import { print } from '../output/terminal.ts';
+import { zodSource } from '../output/zod-source.ts';
+import { openSession } from '../session/index.ts';
+
+export function define(command: Command): void {
+  command
+    .argument('<table>', 'table, dataset.table or project.dataset.table')
+    .addOption(
+      new Option('--format <name>', "BigQuery's JSON schema, a declaration for a route's `schema`, or a list")
+        .choices(['json', 'zod', 'table'])
+        .default('json'),
+    )
+    .addHelpText(
+      'after',
+      examples('sluice schema orders --format table', 'sluice schema orders --format zod > order.ts'),
+    )
+    .action(async (table: string) => {
+      const { format, ...options } = command.optsWithGlobals<GlobalOptions & { format: string }>();
+      const { instance } = await openSession(options);
+      const ref = instance.deployment.table(table);
+      const fields = standardFields((await requireTable(instance, ref)).schema?.fields);
+      if (format === 'json') print(JSON.stringify(fields, null, 2));
+      else if (format === 'zod') print(zodSource(ref.table, fields));
+      else
+        await printRows(
+          listColumns(fields).map(({ path, type }) => ({ column: path, type })),
+          { format: 'table' },
+        );
+    });
+}

@@ -1,0 +1,15 @@
+import type { Command } from 'commander';
+import { summarizeTables } from '../../shared/tables/catalog.ts';
+import { addFormatOptions, examples, type FormatOptions, type GlobalOptions } from '../options.ts';
+import { printRows } from '../output/rows.ts';
+import { openSession } from '../session/index.ts';
+
+export function define(command: Command): void {
+  addFormatOptions(command)
+    .addHelpText('after', examples('sluice tables', 'sluice tables --project acme --env production --format csv'))
+    .action(async () => {
+      const options = command.optsWithGlobals<GlobalOptions & FormatOptions>();
+      const { instance } = await openSession(options);
+      await printRows(summarizeTables(instance), options, ['table', 'rows', 'columns']);
+    });
+}

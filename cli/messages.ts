@@ -1,0 +1,127 @@
+import { Readable } from 'node:stream';
+import type { Command } from 'commander';
+import type { Config } from '../shared/config/config.ts';
+import { ConfigError, SluiceError } from '../shared/errors.ts';
+import { plainBlocks } from '../shared/formats/bytes.ts';
+import { namedValue } from './options.ts';
+
+/** The most that Pub/Sub takes in a message. */
+const MESSAGE_BYTES = 10_000_000;
+const LF = 0x0a;
+const CR = 0x0d;
+
+export interface MessageOptions {
+  topic?: string;
+  table?: string;
+  attribute?: Record<string, string>;
+}
+
+export interface NumberedMessage {
+  line: number;
+  bytes: Buffer;
+}
+
+export function addMessageOptions(command: Command): Command {
+  return command
+    .option('--table <name>', 'set the attribute `table`, by which the default route names its table')
+    .option('--topic <name>', "the topic (default: the config's only one, or else events)")
+    .option('--attribute <name=value>', 'set an attribute; may be repeated', namedValue);
+}
+
+export function topicsOf({ routes }: Config): string[] {
+  return [...new Set(routes.flatMap(({ from }) => ('topic' in from ? [from.topic] : [])))];
+}
+
+export function attributesOf({ table, attribute }: MessageOptions): Record<string, string> {
+  return { ...attribute, ...(table !== undefined && { table }) };
+}
+
+/** The topic and attributes that the options stand for. */
+export function addressOf(
+  config: Config,
+  options: MessageOptions,
+): { topic: string; attributes: Record<string, string> } {
+  const named = options.topic;
+  const topics = topicsOf(config);
+  const topic = named ?? (topics.length === 1 ? topics[0]! : 'events');
+  if (topics.includes(topic)) return { topic, attributes: attributesOf(options) };
+  if (topics.length === 0) throw new ConfigError('No route takes a topic. Add one with `from: { topic }`.');
+  const problem = named === undefined ? 'The config has several topics' : `No route takes topic "${named}"`;
+  throw new ConfigError(`${problem}. Give --topic one of: ${topics.join(', ')}.`);
+}
+
+/**
+ * A message for each line that is not blank. Each keeps its own bytes, so that a broken one reaches its dead letter
+ * unchanged. A `.json` file that is one value spread over lines is one message.
+ */
+export async function* messagesOf(name: string, input: AsyncIterable<Buffer>): AsyncGenerator<NumberedMessage> {
+  const lines = linesOf(await utf8Blocks(input));
+  const held: NumberedMessage[] = [];
+  for (let size = 0; /\.json(?:\.gz)?$/i.test(name) && size <= MESSAGE_BYTES; ) {
+    const { done, value } = await lines.next();
+    if (done) {
+      const whole = Buffer.concat(held.flatMap(({ bytes }) => [Buffer.of(LF), bytes]).slice(1));
+      if (!isJson(whole)) break;
+      yield { line: 1, bytes: whole };
+      return;
+    }
+    held.push(value);
+    size += value.bytes.length + 1;
+    if (size > MESSAGE_BYTES && !isJson(held[0]!.bytes)) throw tooLarge(name);
+  }
+  yield* held;
+  yield* lines;
+}
+
+function tooLarge(subject: string): SluiceError {
+  return new SluiceError(`${subject} is over the 10 MB that a message holds. Split it, or use \`sluice drop\`.`);
+}
+
+function isJson(bytes: Buffer): boolean {
+  try {
+    JSON.parse(new TextDecoder().decode(bytes));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Undoes gzip, and the UTF-16 in which PowerShell saves files, where a line does not end at the byte 0x0a. */
+async function utf8Blocks(input: AsyncIterable<Buffer>): Promise<AsyncIterable<Buffer>> {
+  const blocks = plainBlocks(input);
+  const { value: first = Buffer.alloc(0) } = await blocks.next();
+  const all = (async function* (): AsyncGenerator<Buffer> {
+    yield first;
+    yield* blocks;
+  })();
+  if (!/^(?:fffe|feff)$/.test(first.toString('hex', 0, 2))) return all;
+  const { readText } = await import('../shared/formats/text.ts');
+  return Readable.from(readText(all)).map((text) => Buffer.from(text));
+}
+
+async function* linesOf(blocks: AsyncIterable<Buffer>): AsyncGenerator<NumberedMessage> {
+  let line = 1;
+  let pieces: Buffer[] = [];
+  let size = 0;
+  const add = (piece: Buffer): void => {
+    pieces.push(piece);
+    size += piece.length;
+    if (size > MESSAGE_BYTES) throw tooLarge(`Line ${line}`);
+  };
+  function* finish(): Generator<NumberedMessage> {
+    const bytes = Buffer.concat(pieces);
+    if (bytes.some((byte) => byte > 0x20)) yield { line, bytes: bytes.at(-1) === CR ? bytes.subarray(0, -1) : bytes };
+    [pieces, size] = [[], 0];
+    line++;
+  }
+  for await (const block of blocks) {
+    let start = 0;
+    for (let end = block.indexOf(LF); end >= 0; end = block.indexOf(LF, start)) {
+      add(block.subarray(start, end));
+      yield* finish();
+      start = end + 1;
+    }
+    add(block.subarray(start));
+  }
+  yield* finish();
+}

@@ -35,6 +35,10 @@ export class Refusal {
     return new Refusal('unknown-field', message, field);
   }
 
+  static rejected(why: string, field?: string): Refusal {
+    return new Refusal('rejected', `BigQuery refused the row: ${why} Fix the sender or the route, then replay.`, field);
+  }
+
   static missingField(field: string, role = 'required field'): Refusal {
     return new Refusal(
       'missing-field',

@@ -5,7 +5,8 @@ import type { JsonObject } from '../json/value.ts';
 import { Refusal } from '../pipeline/outcome.ts';
 import type { Instance } from '../runtime/instance.ts';
 import { LiveTable } from '../tables/live-table.ts';
-import { OWN_TABLE_PREFIX, parseTableSpec, type TableRef, tableName } from '../tables/table-ref.ts';
+import { locateTable } from '../tables/locate.ts';
+import { type TableRef, tableName } from '../tables/table-ref.ts';
 import type { TableRules } from '../tables/table-rules.ts';
 import { allowedDatasets } from './allowed-datasets.ts';
 import type { RowFunction, SluiceEvent } from './event.ts';
@@ -21,7 +22,6 @@ export interface Target {
 }
 
 const REMEMBERED_TABLES = 4_096;
-const SUFFIX = /^[\p{L}\p{M}\p{N}_-]*$/u;
 
 type Namer = (event: SluiceEvent, row: JsonObject) => string | Refusal;
 
@@ -77,19 +77,14 @@ export class Destinations {
 
   private open(spec: string, suffix: string): Target | Refusal {
     try {
-      if (!SUFFIX.test(suffix)) throw new ConfigError('A template suffix has only letters, digits, _ and -.');
-      const { partition } = parseTableSpec(spec);
-      const base = this.instance.deployment.table(spec);
-      const ref = { ...base, table: parseTableSpec(base.table + suffix).table };
+      const { ref, template, partition } = locateTable(this.instance.deployment, spec, suffix);
       if (!this.allowed.has(datasetOf(ref))) {
         throw new ConfigError(
           `The route may not write to the dataset ${datasetOf(ref)}. If it should, add that to \`allow\`.`,
         );
       }
-      if (ref.table.startsWith(OWN_TABLE_PREFIX))
-        throw new ConfigError(`Tables named ${OWN_TABLE_PREFIX}… are Sluice's own.`);
       const name = tableName(ref);
-      const table = this.tables.get(name) ?? new LiveTable(this.instance, ref, this.rules, suffix ? base : undefined);
+      const table = this.tables.get(name) ?? new LiveTable(this.instance, ref, this.rules, template);
       this.tables.set(name, table);
       return { table, partition };
     } catch (error) {

@@ -3,6 +3,7 @@ import { classify, type GoogleError } from '../google/failures.ts';
 import { Refusal, WRITTEN } from '../pipeline/outcome.ts';
 import type { ConnectionPool, Lanes } from './connection-pool.ts';
 import { type PendingRow, settle } from './pending-row.ts';
+import type { AppendResponse } from './wire.ts';
 
 /**
  * Appends rows to a default stream, leaving out those that BigQuery refuses. Gives the error that stopped it, if one
@@ -21,16 +22,7 @@ export async function appendRows(
       settle(remaining, WRITTEN);
       break;
     }
-    // One invalid row voids the whole append, and BigQuery may name only some of them each time.
-    for (const { index, message } of rowErrors) {
-      const row = remaining[index];
-      if (row)
-        row.outcome = new Refusal(
-          'rejected',
-          `BigQuery refused the row: ${message} Fix the sender or the route, then replay.`,
-        );
-    }
-    const unnamed = remaining.filter((row) => row.outcome === undefined);
+    const unnamed = refuseNamed(remaining, rowErrors);
     if (unnamed.length < remaining.length) {
       remaining = unnamed;
       continue;
@@ -42,4 +34,13 @@ export async function appendRows(
     mayResend = false;
   }
   return undefined;
+}
+
+/** Gives the other rows. One invalid row voids the whole append, and BigQuery may name only some of them each time. */
+export function refuseNamed(rows: readonly PendingRow[], rowErrors: AppendResponse['rowErrors']): PendingRow[] {
+  for (const { index, message } of rowErrors) {
+    const row = rows[index];
+    if (row) row.outcome = Refusal.rejected(message);
+  }
+  return rows.filter((row) => row.outcome === undefined);
 }

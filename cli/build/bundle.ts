@@ -5,6 +5,7 @@ import { type BuildFailure, build, type Plugin } from 'esbuild';
 import type { Config } from '../../shared/config/config.ts';
 import type { FunctionName } from '../../shared/deployment/deployment.ts';
 import { ConfigError } from '../../shared/errors.ts';
+import { ownPackages } from '../config-file.ts';
 import { readSchemaFiles } from './schema-files.ts';
 import { tasksClientJson } from './tasks-client.ts';
 
@@ -53,7 +54,7 @@ export async function bundleFunction(name: FunctionName, { config, file }: Confi
     // Storage's HTTP client knows an abort signal by the name of its class, and users' code may do the like.
     keepNames: true,
     logLevel: 'silent',
-    plugins: [configImports, tasksClientJson],
+    plugins: [ownPackages(), noLocalCloud, tasksClientJson],
   }).catch(({ errors }: BuildFailure) => {
     const problems = errors.map(({ text, location }) =>
       location ? `${location.file}:${location.line}: ${text}` : text,
@@ -69,18 +70,11 @@ export async function bundleFunction(name: FunctionName, { config, file }: Confi
   return { 'index.js': outputFiles[0]!.contents, 'package.json': Buffer.from(JSON.stringify(packageJson, null, 2)) };
 }
 
-/** A config gets the Sluice that builds it, even in a folder where nothing is installed. */
-const configImports: Plugin = {
-  name: 'config-imports',
+const noLocalCloud: Plugin = {
+  name: 'no-local-cloud',
   setup(bundler) {
-    bundler.onResolve({ filter: /^bq-sluice$/ }, () => ({ path: ownModule('shared/index'), sideEffects: false }));
     bundler.onResolve({ filter: /^bq-sluice\/testing$/ }, () => ({
       errors: [{ text: 'The local cloud cannot be deployed. Import bq-sluice/testing from tests only.' }],
     }));
-    bundler.onResolve({ filter: /^zod(\/|$)/ }, async ({ path, kind, resolveDir, pluginData }) => {
-      if (pluginData) return undefined;
-      const installed = await bundler.resolve(path, { kind, resolveDir, pluginData: true });
-      return installed.path ? installed : bundler.resolve(path, { kind, resolveDir: dirname(HERE), pluginData: true });
-    });
   },
 };

@@ -50,7 +50,7 @@ export class Deployment {
       throw new ConfigError('No project is named. Set `project` in the config or its environment, or pass --project.');
     this.project = project;
     this.location = options.location ?? this.place.location ?? 'US';
-    this.region = this.place.region ?? 'us-central1';
+    this.region = this.place.region ?? regionIn(this.location);
     this.root = options.root ?? process.cwd();
     this.prefix = this.place.prefix ? `${this.place.prefix}-` : '';
   }
@@ -131,4 +131,10 @@ export class Deployment {
     const names = this.place[kind] ?? {};
     return Object.hasOwn(names, logical) ? names[logical] : undefined;
   }
+}
+
+/** Functions beside their tables pay no egress, and keep the data where its location says. */
+function regionIn(location: string): string {
+  const name = location.toLowerCase();
+  return { us: 'us-central1', eu: 'europe-west1' }[name] ?? name;
 }

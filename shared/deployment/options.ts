@@ -9,7 +9,7 @@ export const placeOptions = z.strictObject({
     .string()
     .min(1)
     .optional()
-    .describe('The region of the functions and the task queue. By default `us-central1`.'),
+    .describe('The region of the functions and the task queue. By default one in `location`: `us-central1` for `US`.'),
   prefix: z
     .string()
     .regex(/^[a-z][a-z0-9-]{0,11}$/, 'A prefix has up to 12 lower-case letters, digits and -.')

@@ -1,0 +1,24 @@
+import { join } from 'node:path';
+import type { Command } from 'commander';
+import { Deployment } from '../../shared/deployment/deployment.ts';
+import { buildDeployment } from '../build/index.ts';
+import { loadConfig } from '../config-file.ts';
+import { examples, type GlobalOptions } from '../options.ts';
+import { withProgress } from '../output/progress.ts';
+import { note, paint, print } from '../output/terminal.ts';
+
+export function define(command: Command): void {
+  command
+    .addHelpText('after', '\nWrites DATA/build/ENV, which the Terraform workspace named ENV reads. It calls no cloud.')
+    .addHelpText('after', examples('sluice build', 'sluice build --env staging', 'sluice build --project my-project'))
+    .action(async () => {
+      const options = command.optsWithGlobals<GlobalOptions>();
+      const source = await loadConfig(options.config);
+      const deployment = new Deployment(source.config, options);
+      const workspace = options.env ?? 'default';
+      const folder = join(options.data, 'build', workspace);
+      const files = await withProgress(() => 'Bundling', buildDeployment(source, deployment, folder));
+      for (const { path, bytes } of files) print(`${path} ${paint('dim', `${Math.ceil(bytes / 1024)} KiB`)}`);
+      note(`Built for project ${deployment.project}. Apply it in the Terraform workspace "${workspace}".`);
+    });
+}

@@ -1,0 +1,127 @@
+locals {
+  channels = concat(var.alerts.channels, values(google_monitoring_notification_channel.email)[*].id)
+  runbook  = "See this alert's section in node_modules/bq-sluice/docs/operations.md."
+
+  # These match log lines, not metrics, so they can name the table and work from the first minute.
+  log_alerts = {
+    "Dead letters" = {
+      filter = "jsonPayload.event=\"counts\" jsonPayload.dead>0"
+      advice = "Rows were refused and kept. Run `sluice dead-letters list`, fix the cause, then replay."
+    }
+    "Rescued values" = {
+      filter = "jsonPayload.event=\"counts\" jsonPayload.rescued>0"
+      advice = "Values did not fit their columns, and are in `_sluice_rescued`."
+    }
+    "Capped sweep" = {
+      filter = "jsonPayload.event=\"sweep-capped\""
+      advice = "Repeated rows may remain. Raise `sweep.maxGiBBilled`."
+    }
+    "Failed load" = {
+      filter = "jsonPayload.event=\"load-failed\""
+      advice = "BigQuery refused a load job. The log line says why."
+    }
+    "Errors" = {
+      filter = "severity>=ERROR jsonPayload.event:* NOT jsonPayload.event=(\"sweep-capped\" OR \"load-failed\")"
+      advice = "Work keeps failing, or a source was told to try again. The log line says why."
+    }
+  }
+}
+
+resource "google_monitoring_notification_channel" "email" {
+  for_each = var.alerts.emails
+
+  project      = local.project
+  display_name = "${local.labels.sluice}: ${each.key}"
+  type         = "email"
+  labels       = { email_address = each.key }
+
+  depends_on = [google_project_service.api]
+}
+
+resource "google_monitoring_alert_policy" "log" {
+  for_each = local.log_alerts
+
+  project               = local.project
+  display_name          = "${local.labels.sluice}: ${each.key}"
+  combiner              = "OR"
+  notification_channels = local.channels
+  user_labels           = local.labels
+
+  conditions {
+    display_name = each.key
+    condition_matched_log {
+      filter           = "${local.function_logs}${each.value.filter}"
+      label_extractors = { for field in ["event", "route", "table"] : field => "EXTRACT(jsonPayload.${field})" }
+    }
+  }
+
+  alert_strategy {
+    auto_close = "86400s"
+    notification_rate_limit {
+      period = "3600s"
+    }
+  }
+
+  documentation {
+    content = "${each.value.advice} ${local.runbook}"
+  }
+
+  depends_on = [google_project_service.api]
+}
+
+resource "google_monitoring_alert_policy" "backlog" {
+  project               = local.project
+  display_name          = "${local.labels.sluice}: Old backlog"
+  combiner              = "OR"
+  notification_channels = local.channels
+  user_labels           = local.labels
+
+  conditions {
+    display_name = "A message has waited ${var.alerts.backlog_minutes} minutes"
+    condition_threshold {
+      filter          = <<-FILTER
+        metric.type="pubsub.googleapis.com/subscription/oldest_unacked_message_age"
+        resource.type="pubsub_subscription"
+        resource.labels.subscription_id=one_of(${join(", ", [for name in keys(local.deployment.subscriptions) : "\"${name}\""])})
+      FILTER
+      comparison      = "COMPARISON_GT"
+      threshold_value = var.alerts.backlog_minutes * 60
+      duration        = "300s"
+      aggregations {
+        alignment_period   = "60s"
+        per_series_aligner = "ALIGN_MAX"
+      }
+    }
+  }
+
+  documentation {
+    content = "Input is waiting in Pub/Sub, which keeps it for 31 days. Run `sluice doctor`. ${local.runbook}"
+  }
+
+  depends_on = [google_project_service.api]
+}
+
+resource "google_monitoring_alert_policy" "silence" {
+  for_each = var.alerts.silence_minutes
+
+  project               = local.project
+  display_name          = "${local.labels.sluice}: Silence on ${each.key}"
+  combiner              = "OR"
+  notification_channels = local.channels
+  user_labels           = local.labels
+
+  conditions {
+    display_name = "Nothing received for ${each.value} minutes"
+    condition_prometheus_query_language {
+      query               = "(sum(increase(${format(local.totals.received, ", route=\"${each.key}\"")}[${each.value}m])) or vector(0)) == 0"
+      evaluation_interval = "300s"
+
+      # A new metric takes minutes to become known.
+      disable_metric_validation = true
+    }
+  }
+
+  documentation {
+    content = "The route has received nothing. Check its sender, then run `sluice doctor`. ${local.runbook}"
+  }
+}

@@ -1,0 +1,66 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
+import { promisify } from 'node:util';
+import { type handleUnaryCall, Server, ServerCredentials, type ServerDuplexStream } from '@grpc/grpc-js';
+import { Backlog } from './backlog.ts';
+import type { Command, Tally } from './index.ts';
+import { fieldsOf } from './proto.ts';
+import { answerRest } from './rest.ts';
+
+const LATENCY_MS = 20;
+/** An `AppendRowsResponse` with an empty `append_result`. */
+const APPENDED = Buffer.from([0x0a, 0]);
+const EMPTY = Buffer.alloc(0);
+
+const blank = (): Tally => ({ rows: 0, deadLetters: 0, pulled: 0, acknowledged: 0, latencies: [] });
+const tally = blank();
+let backlog: Backlog | undefined;
+
+const grpc = new Server({ 'grpc.max_receive_message_length': 10 * 1024 * 1024 });
+const same = (bytes: Buffer): Buffer => bytes;
+
+function unary(path: string, answer: (request: Buffer) => Buffer): void {
+  const handler: handleUnaryCall<Buffer, Buffer> = ({ request }, done) => {
+    const receivedAt = performance.now();
+    const response = answer(request);
+    setTimeout(done, LATENCY_MS - (performance.now() - receivedAt), null, response);
+  };
+  grpc.register(path, handler, same, same, 'unary');
+}
+
+function appendRows(call: ServerDuplexStream<Buffer, Buffer>): void {
+  const kind = `${call.metadata.get('x-goog-request-params')}`.includes('dead_letters') ? 'deadLetters' : 'rows';
+  call.on('data', (request: Buffer) => {
+    const [protoData] = fieldsOf(request, 4);
+    for (const rows of fieldsOf(protoData!, 2)) tally[kind] += fieldsOf(rows, 1).length;
+    setTimeout(() => call.write(APPENDED), LATENCY_MS);
+  });
+  call.on('end', () => setTimeout(() => call.end(), LATENCY_MS + 1));
+}
+
+grpc.register('/google.cloud.bigquery.storage.v1.BigQueryWrite/AppendRows', appendRows, same, same, 'bidi');
+unary('/google.cloud.tasks.v2.CloudTasks/CreateTask', () => EMPTY);
+unary('/google.pubsub.v1.Subscriber/Pull', () => backlog?.pull() ?? EMPTY);
+unary('/google.pubsub.v1.Subscriber/Acknowledge', (request) => {
+  backlog?.acknowledge(fieldsOf(request, 2));
+  return EMPTY;
+});
+
+const rest = createServer(async (request, response) => {
+  const [status, body] = answerRest(request.method!, request.url!, await text(request), tally);
+  setTimeout(() => response.writeHead(status, { 'content-type': 'application/json' }).end(body), LATENCY_MS);
+});
+rest.keepAliveTimeout = 0;
+
+process.on('disconnect', () => process.exit());
+process.on('message', (command: Command) => {
+  if (command !== 'tally') backlog = new Backlog(command.offer.lines, command.offer.forMs, tally);
+  process.send!(tally);
+  if (command === 'tally') Object.assign(tally, blank());
+});
+
+await once(rest.listen(0, '127.0.0.1'), 'listening');
+const grpcPort = await promisify(grpc.bindAsync.bind(grpc))('127.0.0.1:0', ServerCredentials.createInsecure());
+process.send!({ http: `http://127.0.0.1:${(rest.address() as AddressInfo).port}`, grpc: `127.0.0.1:${grpcPort}` });

@@ -93,8 +93,9 @@ export class DeadLetterWriter {
     const rows = group.map(
       ({ letter, failedAt }) => new PendingRow({ ...letter }, rowIdOf(letter), failedAt, undefined),
     );
+    const writing = deadline === undefined ? this.writer.write(rows, isRetry) : this.writer.writeBy(rows, deadline);
     await finishesBy(
-      this.writer.write(rows, isRetry).then(() => this.alignExpiry()),
+      writing.then(() => this.alignExpiry()),
       deadline,
     );
     return rows.flatMap(({ outcome }, index) =>

@@ -21,13 +21,14 @@ export interface Hold {
 
 /** Sheds load by bytes in flight, so that memory stays bounded however slow BigQuery is. */
 export class Admission {
+  protected readonly capacity: number = BYTES_IN_FLIGHT;
   private inFlight = 0;
 
   hold(): Hold {
     let held = 0;
     return {
       add: (bytes) => {
-        const limit = BYTES_IN_FLIGHT + (held + bytes <= SMALL_BYTES ? ROOM_FOR_SMALL : 0);
+        const limit = this.capacity + (held + bytes <= SMALL_BYTES ? ROOM_FOR_SMALL : 0);
         if (this.inFlight + bytes > limit && this.inFlight > held)
           throw new OverloadedError('Too much input is in flight.');
         held += bytes;

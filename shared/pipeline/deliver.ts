@@ -4,6 +4,7 @@ import type { Target } from '../routing/destinations.ts';
 import type { Route } from '../routing/route.ts';
 import { type Failure, failureOf, Routed, type RoutedRow } from '../routing/routed.ts';
 import { finishesBy } from '../runtime/deadline.ts';
+import { NEEDS_LOAD } from '../streams/load-row.ts';
 import { Counters, Counts } from './counters.ts';
 import type { Input } from './envelope.ts';
 import { type Refusal, Setback, WRITTEN } from './outcome.ts';
@@ -48,11 +49,12 @@ export async function deliver(
     counts.received += rows.length;
     counts.filtered += rows.length - unseen.length;
     routed.rows.set(target, unseen);
-    if (unseen.length > 0)
-      writes.push(streaming.writerOf(target).write(unseen, resumes !== undefined || Boolean(inputs[0]?.replays)));
+    if (unseen.length === 0) continue;
+    const writer = streaming.writerOf(target);
+    const isRetry = resumes !== undefined || Boolean(inputs[0]?.replays);
+    writes.push(deadline === undefined ? writer.write(unseen, isRetry) : writer.writeBy(unseen, deadline));
   }
-  const writing = writes.length === 1 ? writes[0]! : Promise.all(writes);
-  await (deadline === undefined ? writing : finishesBy(writing, deadline));
+  await (writes.length === 1 ? writes[0] : Promise.all(writes));
 
   const { failures } = routed;
   for (const [target, rows] of routed.rows) collect(route, target, rows, tally.of(target.table.name), failures);
@@ -123,7 +125,7 @@ async function handOver(
       dead.push({ ...failure, cause });
       receipt.refused.push({ envelope: input.envelope, index: input.index, refusal: cause });
       tally.of(table).dead++;
-    } else if (leaves) {
+    } else if (leaves && cause !== NEEDS_LOAD) {
       receipt.left.add(input.envelope);
       tally.of(table).received--;
     } else {

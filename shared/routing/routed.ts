@@ -18,6 +18,11 @@ export class RoutedRow extends PendingRow {
     super(value, id, record.envelope.time, change);
     this.mayBeWritten = record.mayBeWritten === true;
   }
+
+  /** A load appends, so it cannot carry an upsert. */
+  override get mayBeLoaded(): boolean {
+    return this.change === undefined;
+  }
 }
 
 /** Input, or one row of it, that has not reached a table. */

@@ -12,7 +12,7 @@ export const encodeProto: Encode = (row, layout, mayWiden) => {
   const result = fitter.fit(row, layout, mayWiden);
   if (typeof result !== 'number') return result;
   fitter.sink.takeInto(row);
-  if (row.end - row.start <= LIMITS.rowBytes) return result;
+  if (row.end - row.start <= LIMITS.rowBytes || row.mayBeLoaded) return result;
   const size = `The row takes ${row.end - row.start} bytes, and a streamed row may take ${LIMITS.rowBytes}`;
   return new Refusal('too-large', `${size}. Split or trim it with a transform, then replay.`);
 };

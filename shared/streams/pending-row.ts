@@ -21,6 +21,11 @@ export class PendingRow implements RowToFit, Span {
     readonly time: number,
     readonly change: Change | undefined,
   ) {}
+
+  /** Whether a load job may write the row if it is too large for an append. */
+  get mayBeLoaded(): boolean {
+    return false;
+  }
 }
 
 export function settle(rows: readonly PendingRow[], outcome: RowOutcome): void {

@@ -1,6 +1,8 @@
 import { messageOf } from '../errors.ts';
 import { classify, type GoogleError } from '../google/failures.ts';
+import { LIMITS } from '../limits.ts';
 import { Setback } from '../pipeline/outcome.ts';
+import { finishesBy } from '../runtime/deadline.ts';
 import { SECOND } from '../runtime/durations.ts';
 import { SweepBooking } from '../sweep/booking.ts';
 import { RowFitting } from '../tables/fit-rows.ts';
@@ -10,10 +12,12 @@ import { tableResource } from '../tables/table-ref.ts';
 import type { TableState } from '../tables/table-state.ts';
 import { DefaultStream } from './default-stream.ts';
 import { encodeProto } from './encode-proto.ts';
+import { loadRow, NEEDS_LOAD } from './load-row.ts';
 import { type PendingRow, settle } from './pending-row.ts';
 
 /** After a failure, new rows skip the table for this long, so that they do not each wait to fail. */
 const REST_MS = 5 * SECOND;
+const OVERDUE = new Setback('The table has yet to answer an earlier write.');
 
 export interface WriterOptions {
   /** `YYYYMMDD` */
@@ -27,6 +31,7 @@ export interface WriterOptions {
 export class TableWriter {
   private readonly fitting: RowFitting;
   private readonly sweeps: SweepBooking | undefined;
+  private overdue = 0;
   private stream: DefaultStream | undefined;
   private resting: { until: number; cause: Setback } | undefined;
 
@@ -60,11 +65,22 @@ export class TableWriter {
       if (now < this.resting.until + REST_MS) return this.probe(rows, now);
       this.resting = undefined;
     }
-    return this.fitting.run(rows, this.send, isRetry ? RECENT_MS : undefined);
+    return isRetry ? this.fitting.run(rows, this.resend, RECENT_MS) : this.fitting.run(rows, this.send);
   }
 
-  /** Makes new rows skip the table for a while, for a caller that gave up waiting for it. */
-  rest(cause: Setback): void {
+  /**
+   * `write` for a caller that must answer by `deadline`, when it leaves late rows without an outcome. Their write runs
+   * on, and new rows skip the table until it ends, so that a table that hangs does not pile them up.
+   */
+  async writeBy(rows: PendingRow[], deadline: number): Promise<void> {
+    if (this.overdue > 0) return settle(rows, OVERDUE);
+    const writing = this.write(rows);
+    if (await finishesBy(writing, deadline)) return;
+    this.overdue++;
+    void writing.then(() => this.overdue--);
+  }
+
+  private rest(cause: Setback): void {
     this.resting = { until: this.table.instance.clock.now() + REST_MS, cause };
   }
 
@@ -75,13 +91,18 @@ export class TableWriter {
     if (this.resting === during) this.resting = undefined;
   }
 
-  private readonly send = async (rows: PendingRow[], state: TableState): Promise<void> => {
+  private readonly resend = (rows: PendingRow[], state: TableState): Promise<void> => this.send(rows, state, true);
+
+  private readonly send = async (rows: PendingRow[], state: TableState, mayLoad = false): Promise<void> => {
     const sweeps = state.isSweepable ? this.sweeps : undefined;
     try {
       // Booked first: an instance that dies straight after its append must still leave a sweep behind.
       const booking = sweeps?.book(rows);
       if (booking) await booking;
-      await this.streamFor(state).append(rows);
+      const large = rows.filter(isTooLarge);
+      await this.streamFor(state).append(large.length === 0 ? rows : rows.filter((row) => !isTooLarge(row)));
+      if (mayLoad) for (const row of large) await loadRow(row, this.table, state.layout, this.options.partition);
+      else settle(large, NEEDS_LOAD);
       // A resend may have made a repeat. The sweep booked above would find it, and this one finds it sooner.
       if (rows.some((row) => row.mayBeWritten)) await sweeps?.book(rows);
     } catch (error) {
@@ -111,4 +132,8 @@ export class TableWriter {
     if (kind !== 'transient' && kind !== 'throttled') this.table.distrust();
     if (kind !== 'schema-lag') this.rest(new Setback(error.message));
   }
+}
+
+function isTooLarge({ start, end }: PendingRow): boolean {
+  return end - start > LIMITS.rowBytes;
 }

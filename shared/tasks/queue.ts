@@ -15,6 +15,7 @@ const INLINE_BYTES = 900_000;
 const CREATE_WITHIN_MS = 5 * SECOND;
 /** Past this a task is parked as well, which leaves a webhook time to answer when Cloud Tasks hangs. */
 const PARK_AFTER_MS = 700;
+const MOST_OVERDUE = 8;
 const RUN_WITHIN_MS = 9 * MINUTE;
 
 export const TASK_PATH = '/task';
@@ -39,6 +40,9 @@ async function openTasks(instance: Instance): Promise<CloudTasksClient> {
 
 /** Makes work durable until it has run. */
 export class TaskQueue {
+  /** Calls to Cloud Tasks that were given up on and have yet to end. Each holds its task in memory. */
+  private overdue = 0;
+
   constructor(private readonly instance: Instance) {}
 
   /**
@@ -57,6 +61,12 @@ export class TaskQueue {
     const json = JSON.stringify(task);
     const name = digest(json);
     const [bytes] = await Promise.all([pack(json), this.instance.once(openTasks)]);
+    const park = (): Promise<boolean> => this.store(`${PARKED_PREFIX}${Math.round(at)}-${name}`, bytes);
+    if (
+      this.overdue >= MOST_OVERDUE &&
+      (await finishesBy(park(), performance.now() + PARK_AFTER_MS).catch(() => false))
+    )
+      return;
     const queued = this.enqueue(name, task.runsIn, bytes, at);
     try {
       if (await finishesBy(queued, performance.now() + PARK_AFTER_MS)) return;
@@ -67,8 +77,9 @@ export class TaskQueue {
         message: `Cloud Tasks failed, so a task waits in Cloud Storage: ${messageOf(error)}`,
       });
     }
-    const parked = this.store(`${PARKED_PREFIX}${Math.round(at)}-${name}`, bytes);
-    await Promise.any([queued, parked]).catch(() => queued);
+    this.overdue++;
+    void queued.catch(() => {}).then(() => this.overdue--);
+    await Promise.any([queued, park()]).catch(() => queued);
   }
 
   /** Hands a packed task to Cloud Tasks, by reference if it is large. */

@@ -1,0 +1,53 @@
+import { randomUUID } from 'node:crypto';
+import { Fitter } from '../encoding/fitter.ts';
+import { JsonSink } from '../encoding/json-sink.ts';
+import type { Layout } from '../encoding/layout.ts';
+import { messageOf } from '../errors.ts';
+import { classify } from '../google/failures.ts';
+import { createObject, deleteObject, objectUri } from '../google/storage.ts';
+import { JobError } from '../jobs/job.ts';
+import { runJob } from '../jobs/run.ts';
+import { Refusal, Setback, WRITTEN } from '../pipeline/outcome.ts';
+import { MINUTE } from '../runtime/durations.ts';
+import type { LiveTable } from '../tables/live-table.ts';
+import { tableReference } from '../tables/table-ref.ts';
+import { STAGED_PREFIX } from '../tasks/queue.ts';
+import type { PendingRow } from './pending-row.ts';
+
+const LOAD_WITHIN_MS = 5 * MINUTE;
+
+/** A load takes longer than any source waits, so such a row goes to a task first. */
+export const NEEDS_LOAD = new Setback('The row is too large to stream, so a task will load it.');
+
+/** Writes a row that is too large for an append with a load job, which takes rows of up to 100 MB. Never rejects. */
+export async function loadRow(
+  row: PendingRow,
+  { instance, ref }: LiveTable,
+  layout: Layout,
+  partition: string | undefined,
+): Promise<void> {
+  const id = `sluice_row_${randomUUID()}`;
+  const staged = { bucket: instance.deployment.stagingBucket, name: STAGED_PREFIX + id };
+  const load = {
+    destinationTable: tableReference({ ...ref, table: partition ? `${ref.table}$${partition}` : ref.table }),
+    sourceUris: [objectUri(staged)],
+    sourceFormat: 'NEWLINE_DELIMITED_JSON',
+    createDisposition: 'CREATE_NEVER',
+  };
+  try {
+    const fitter = new Fitter(new JsonSink('load'));
+    fitter.fit(row, layout, false);
+    await createObject(instance, staged, fitter.sink.take());
+    await runJob(instance, { id, configuration: { load, labels: { sluice: 'row' } } }, { timeoutMs: LOAD_WITHIN_MS });
+    row.outcome = WRITTEN;
+  } catch (error) {
+    const hasFailed = error instanceof JobError;
+    row.mayBeWritten ||= !hasFailed;
+    row.outcome =
+      hasFailed && classify(error) === 'invalid'
+        ? new Refusal('rejected', `BigQuery refused to load the row. ${error.message}`)
+        : new Setback(messageOf(error));
+  }
+  // The bucket's lifecycle rule removes what this leaves.
+  await deleteObject(instance, staged).catch(() => {});
+}

@@ -12,7 +12,7 @@ import type { Instance } from '../shared/runtime/instance.ts';
 import type { LogEntry } from '../shared/runtime/log.ts';
 import { type Field, isSluiceColumn, standardFields, TIME_COLUMN } from '../shared/schema/fields.ts';
 import { sqlName } from '../shared/tables/table-ref.ts';
-import { type SendOptions, sendDelivery, type WebhookResponse } from '../shared/webhooks/send.ts';
+import { type SendOptions, sendDelivery, type WebhookResponse, webhookUrl } from '../shared/webhooks/send.ts';
 import { LocalStack, type LocalStackOptions } from './local-stack/index.ts';
 
 export type { FaultRule, RandomFaults } from '../local/index.ts';
@@ -70,7 +70,7 @@ export class LocalPipeline {
 
   /** A webhook's URL, for requests that a test makes and signs itself. */
   webhookUrl(webhook: string): string {
-    return `${this.instance.deployment.functionUrl('webhook')}/${webhook}`;
+    return webhookUrl(this.instance.deployment, webhook);
   }
 
   /** Waits until nothing remains to be delivered, retried or swept, or lets just `forMs` of simulated time pass. */

@@ -12,3 +12,5 @@ export { RetryLater, type SluiceEvent, type Transform } from './routing/event.ts
 export type { SchemaSpec } from './schema/declared.ts';
 export type { Field } from './schema/fields.ts';
 export type { TableRef } from './tables/table-ref.ts';
+export { type PresetOptions, presets } from './webhooks/presets.ts';
+export type { WebhookAnswer } from './webhooks/replies.ts';

@@ -7,11 +7,11 @@ import { Webhook } from '../../shared/webhooks/webhook.ts';
 export const webhook: SluiceFunction = (instance) => {
   const sources = webhookSources(instance.config);
   const webhooks = new Map(Array.from(sources, ([name, source]) => [name, new Webhook(instance, source)]));
-  return async (request, hold) => {
+  return async (request) => {
     const [, name = '', query = ''] = /^\/([^/?]*)\/?(?:\?(.*))?$/s.exec(request.url ?? '') ?? [];
     const target = webhooks.get(name);
     if (!target) throw new HttpError(404, 'There is no webhook at this path.');
     if (request.method !== 'POST') throw new HttpError(405, 'Send deliveries with POST.', { allow: 'POST' });
-    return target.receive(request, query, hold);
+    return target.receive(request, query);
   };
 };

@@ -2,13 +2,14 @@ import { TOPIC_SOURCE, Topics } from '../events/topics.ts';
 import { explain } from '../explain/index.ts';
 import { MiB } from '../limits.ts';
 import { Counts } from '../pipeline/counters.ts';
-import type { Input } from '../pipeline/envelope.ts';
+import type { Envelope, Input } from '../pipeline/envelope.ts';
 import { deliverAll } from '../pipeline/ingest.ts';
 import { parseRecord, readMessage } from '../pipeline/read-message.ts';
 import type { Route } from '../routing/route.ts';
 import { Routes } from '../routing/routes.ts';
 import { DAY } from '../runtime/durations.ts';
 import type { Instance } from '../runtime/instance.ts';
+import { isAllOrNothing, objectionsTo } from '../webhooks/all-or-nothing.ts';
 import { type DeadLetterFilter, payloadOf, readDeadLetters } from './list.ts';
 import { Removal } from './purge.ts';
 import { DEAD_LETTER_VERSION, type DeadLetter } from './table.ts';
@@ -55,12 +56,8 @@ export async function replayDeadLetters(
   for await (const letter of readDeadLetters(instance, filter)) {
     const routes = routesOf(instance, letter);
     const payload = await payloadOf(instance, letter);
-    const obstacle = obstacleTo(
-      letter,
-      routes,
-      payload,
-      options.force ? Number.NEGATIVE_INFINITY : instance.clock.now(),
-    );
+    let obstacle = obstacleTo(letter, routes, payload, options.force ? Number.NEGATIVE_INFINITY : instance.clock.now());
+    obstacle ??= await obstacleToBatch(letter, routes, payload!);
     if (obstacle) {
       report.skipped[obstacle] = (report.skipped[obstacle] ?? 0) + 1;
       continue;
@@ -96,14 +93,22 @@ function obstacleTo(letter: DeadLetter, routes: Route[], payload: Buffer | undef
   return undefined;
 }
 
+async function obstacleToBatch(letter: DeadLetter, routes: Route[], bytes: Buffer): Promise<string | undefined> {
+  if (letter.record_index !== null || !routes.some(isAllOrNothing)) return undefined;
+  const objections = await objectionsTo(routes, [{ envelope: envelopeOf(letter), bytes }]);
+  return objections && 'They are all-or-nothing batches that still hold a row that would be rejected.';
+}
+
+function envelopeOf({ source, source_id, source_time, attributes }: DeadLetter): Envelope {
+  return { source, id: source_id, time: Date.parse(source_time), attributes: attributes ?? {} };
+}
+
 function inputsOf(letter: DeadLetter, bytes: Buffer): Iterable<Input> {
-  const envelope = {
-    source: letter.source,
-    id: letter.source_id,
-    time: Date.parse(letter.source_time),
-    attributes: letter.attributes ?? {},
+  const history = {
+    envelope: envelopeOf(letter),
+    mayBeWritten: letter.may_have_been_written,
+    replays: letter.replays + 1,
   };
-  const history = { envelope, mayBeWritten: letter.may_have_been_written, replays: letter.replays + 1 };
   if (letter.record_index === null) return readMessage({ ...history, bytes });
   const outputs = letter.output_index === null ? undefined : [letter.output_index];
   return [

@@ -2,10 +2,13 @@ import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import type { IncomingMessage, Server } from 'node:http';
 import { LIMITS, MiB } from '../limits.ts';
 import type { Hold } from '../pipeline/admission.ts';
+import { SECOND } from '../runtime/durations.ts';
 import { HttpError } from './reply.ts';
 
 const CHANNEL = 'http.server.request.start';
 const CONTENT_TYPE = Symbol('content type');
+/** A body is refused after `slowSeconds` in a row below this rate, or after `seconds` in all. */
+const PACE = { bytesPerSecond: 32 * 1024, slowSeconds: 4, seconds: 60 };
 
 type Claimed = IncomingMessage & { [CONTENT_TYPE]?: string };
 
@@ -19,6 +22,8 @@ export function claimBodies(isOwn: (server: Server) => boolean): () => void {
     if (!isOwn(server)) return;
     request[CONTENT_TYPE] = request.headers['content-type'];
     request.headers['content-type'] = undefined;
+    // The framework answers a path that it cannot decode with a page of its own. None of Sluice's has an escape.
+    request.url = request.url?.replace(/^[^?]*/, (path) => path.replaceAll('%', '%25'));
   };
   subscribe(CHANNEL, hide);
   return () => unsubscribe(CHANNEL, hide);
@@ -29,15 +34,18 @@ export function contentTypeOf(request: Claimed): string | undefined {
   return request[CONTENT_TYPE];
 }
 
-/** Reads a body's exact bytes, charging them to `hold` as they come. Rejects with `HttpError` or `OverloadedError`. */
-export function readBody(request: IncomingMessage, hold: Hold, withinMs?: number): Promise<Buffer> {
+/**
+ * Reads a body's exact bytes, charging them to `hold` as they come. Rejects with `HttpError` or `OverloadedError`.
+ * Anyone can reach a public function, so there a body `mustKeepPace`.
+ */
+export function readBody(request: IncomingMessage, hold: Hold, { mustKeepPace = false } = {}): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let length = 0;
     const tooLarge = (): HttpError =>
       new HttpError(413, `The body is larger than ${LIMITS.bodyBytes / MiB} MiB. Send it in parts.`);
     const fail = (error: unknown): void => {
-      clearTimeout(timer);
+      stopWatching?.();
       request.off('data', take).pause();
       chunks.length = 0;
       reject(error);
@@ -52,19 +60,27 @@ export function readBody(request: IncomingMessage, hold: Hold, withinMs?: number
         fail(error);
       }
     };
-    const timer =
-      withinMs === undefined
-        ? undefined
-        : setTimeout(
-            () => fail(new HttpError(408, `The body took more than ${withinMs / 1000} s to arrive.`)),
-            withinMs,
-          );
+    const stopWatching = mustKeepPace ? watchPace(() => length, fail) : undefined;
     if (Number(request.headers['content-length']) > LIMITS.bodyBytes) return fail(tooLarge());
     request.on('data', take);
     request.on('error', () => fail(new HttpError(400, 'The connection closed before the body had arrived.')));
     request.on('end', () => {
-      clearTimeout(timer);
+      stopWatching?.();
       resolve(chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks.splice(0)));
     });
   });
+}
+
+/** Counts ticks rather than time, so that a busy event loop is not held against a sender. Returns the undoing. */
+function watchPace(received: () => number, fail: (error: HttpError) => void): () => void {
+  let before = 0;
+  let slowSeconds = 0;
+  let seconds = 0;
+  const timer = setInterval(() => {
+    slowSeconds = received() - before < PACE.bytesPerSecond ? slowSeconds + 1 : 0;
+    before = received();
+    if (slowSeconds >= PACE.slowSeconds || ++seconds >= PACE.seconds)
+      fail(new HttpError(408, 'The body arrived too slowly. Send it again, in parts if the line is slow.'));
+  }, SECOND);
+  return () => clearInterval(timer);
 }

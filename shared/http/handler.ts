@@ -2,8 +2,11 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { messageOf } from '../errors.ts';
 import { stringifyJson } from '../json/stringify.ts';
 import { Admission, type Hold, OverloadedError } from '../pipeline/admission.ts';
+import { SECOND } from '../runtime/durations.ts';
 import type { Instance } from '../runtime/instance.ts';
 import { HttpError, type Reply } from './reply.ts';
+
+const LINGER_MS = 2 * SECOND;
 
 /** Answers one request. `hold` is released when it has. */
 export type Handler = (request: IncomingMessage, hold: Hold) => Promise<Reply>;
@@ -20,15 +23,30 @@ export function listenerOf(
   const admission = instance.get(Admission);
   return (request, response) => {
     const hold = admission.hold();
-    const send = ({ status, body, headers }: Reply): void => {
+    const send = (reply: Reply): void => {
       hold.release();
-      // The rest of a refused body is not worth reading.
-      if (!request.complete) response.setHeader('connection', 'close');
-      if (body) response.setHeader('content-type', 'application/json').setHeader('x-content-type-options', 'nosniff');
-      if (!response.headersSent) response.writeHead(status, headers).end(body && stringifyJson(body));
+      if (!response.headersSent) respond(request, response, reply);
     };
     handler(request, hold).then(send, (error) => send(replyTo(error, instance)));
   };
+}
+
+function respond(request: IncomingMessage, response: ServerResponse, { status, body, headers }: Reply): void {
+  const text = body ? stringifyJson(body) : '';
+  if (body) response.setHeader('content-type', 'application/json').setHeader('x-content-type-options', 'nosniff');
+  if (body) response.setHeader('content-length', Buffer.byteLength(text));
+  if (request.complete) {
+    response.writeHead(status, headers).end(text);
+    return;
+  }
+  // Closing on a sender that is still sending resets the connection, and it never hears why. So its bytes are thrown
+  // away for a moment first.
+  response.writeHead(status, { ...headers, connection: 'close' }).write(text);
+  const timer = setTimeout(() => response.end(), LINGER_MS).unref();
+  request.resume().once('close', () => {
+    clearTimeout(timer);
+    response.end();
+  });
 }
 
 function replyTo(error: unknown, instance: Instance): Reply {

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import type { Delivery } from './delivery.ts';
 import type { RequestHeaders } from './proof.ts';
 
 /** Names that may hold a credential. Some words count anywhere, and short ones only as whole words. */
@@ -18,15 +19,18 @@ export class AttributeFilter {
   ) {}
 
   /** A header wins over a query value of its name. */
-  attributesOf(headers: RequestHeaders, query: string): Record<string, string> {
-    const entries = query ? [...new URLSearchParams(query)] : [];
+  read(headers: RequestHeaders, query: string): Pick<Delivery, 'attributes' | 'queried'> {
+    const entries = query ? [...new URLSearchParams(query)].filter(([name, value]) => this.keeps(name, value)) : [];
+    const queried = entries.map(([name]) => name);
     for (const name in headers) {
       const value = headers[name];
-      if (typeof value === 'string' && !TRANSPORT.test(name)) entries.push([name, value]);
+      if (value !== undefined && !TRANSPORT.test(name) && this.keeps(name, value)) entries.push([name, value]);
     }
-    return Object.fromEntries(
-      entries.filter(([name, value]) => this.isHarmless(name) && !this.holdsSecret(name) && !this.holdsSecret(value)),
-    );
+    return { attributes: Object.fromEntries(entries), queried };
+  }
+
+  private keeps(name: string, value: string): boolean {
+    return this.isHarmless(name) && !this.holdsSecret(name) && !this.holdsSecret(value);
   }
 
   private isHarmless(name: string): boolean {

@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type { Message } from '../pipeline/envelope.ts';
-import type { Refusal } from '../pipeline/outcome.ts';
+import { Refusal } from '../pipeline/outcome.ts';
 import { unwrapCloudEvents } from './cloud-events.ts';
 import { formAsJson } from './form.ts';
 import type { RequestHeaders } from './proof.ts';
@@ -16,8 +16,14 @@ export interface Delivery {
   queried: string[];
 }
 
+const UNKNOWN_ENCODING = new Refusal(
+  'invalid-json',
+  "The body's Content-Encoding is unknown. Send it plain or as gzip.",
+);
+
 /** A body as JSON or NDJSON, or as it came if it is to be refused for not being either. */
 export function asJsonText(body: Buffer, { headers }: Delivery): Buffer | Refusal {
+  if (!/^(?:(?:x-)?gzip|identity|utf-?8|)$/i.test(headers['content-encoding'] ?? '')) return UNKNOWN_ENCODING;
   return /^application\/x-www-form-urlencoded/i.test(headers['content-type'] ?? '') ? formAsJson(body) : body;
 }
 

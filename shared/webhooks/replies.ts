@@ -2,6 +2,7 @@ import type { Reply } from '../http/reply.ts';
 import type { Message } from '../pipeline/envelope.ts';
 import { DEAD_REASONS, type DeadReason } from '../pipeline/outcome.ts';
 import type { Receipt } from '../pipeline/receipt.ts';
+import type { WebhookSource } from './options.ts';
 
 /** What a webhook answers once it has taken a delivery. The counts are of rows, over all of the webhook's routes. */
 export interface WebhookAnswer {
@@ -32,7 +33,7 @@ const ABOUT_THE_DATA = new Set<DeadReason>([
 ]);
 
 /** Rejected rows leave the status at 200: they are kept, and a sender that is refused retries for days or gives up. */
-export function replyFor(receipt: Receipt, messages: readonly Message[], allOrNothing: boolean): Reply {
+export function replyFor(receipt: Receipt, messages: readonly Message[], { allOrNothing }: WebhookSource): Reply {
   const { received, written, retrying, filtered, dead, refused } = receipt;
   const positions = refused.length > 0 && messages.length > 1 && new Map(messages.map((m, at) => [m.envelope, at]));
   const rejected = refused

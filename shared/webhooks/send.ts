@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { Deployment } from '../deployment/deployment.ts';
 import { ConfigError } from '../errors.ts';
 import type { Instance } from '../runtime/instance.ts';
 import type { WebhookAnswer } from './replies.ts';
@@ -14,8 +15,6 @@ export interface SendOptions {
   /** These win over the headers that Sluice makes. */
   headers?: Record<string, string>;
   query?: Record<string, string>;
-  /** The webhook's whole URL, if it is not where the config's deployment puts it. */
-  url?: string;
 }
 
 export interface WebhookResponse {
@@ -25,12 +24,16 @@ export interface WebhookResponse {
   body: Partial<WebhookAnswer> & { challenge?: string };
 }
 
+export function webhookUrl(deployment: Deployment, name: string): string {
+  return `${deployment.functionUrl('webhook')}/${name}`;
+}
+
 /** Posts a body to one of the config's webhooks, signed as its sender would sign it, with the first of its secrets. */
 export async function sendDelivery(
   { config, deployment, env }: Instance,
   name: string,
   body: Buffer,
-  { event, id = randomUUID(), url = `${deployment.functionUrl('webhook')}/${name}`, ...extra }: SendOptions = {},
+  { event, id = randomUUID(), ...extra }: SendOptions = {},
 ): Promise<WebhookResponse> {
   const sources = webhookSources(config);
   const source = sources.get(name);
@@ -50,12 +53,14 @@ export async function sendDelivery(
     ...proof?.sign(body, keysOf(source, proof, env)[0]!, id),
   });
   for (const [header, value] of Object.entries(extra.headers ?? {})) headers.set(header, value);
-  const address = new URL(url);
+  const address = new URL(webhookUrl(deployment, name));
   for (const [key, value] of Object.entries(extra.query ?? {})) address.searchParams.set(key, value);
 
   const response = await fetch(address, { method: 'POST', headers, body, redirect: 'manual' });
   // Google's front end answers with a page of its own when the function is missing or private.
   const isJson = response.headers.get('content-type')?.includes('json');
-  const answer = isJson ? await response.json() : { error: 'The answer did not come from Sluice. Check the URL.' };
+  const answer = isJson
+    ? await response.json()
+    : { error: 'The answer did not come from Sluice. Check that the webhook is deployed and public.' };
   return { status: response.status, headers: response.headers, body: answer as WebhookResponse['body'] };
 }

@@ -2,11 +2,11 @@ import { type LocalPipeline, startLocal } from 'bq-sluice/testing';
 import { afterAll, afterEach, beforeAll, expect } from 'vitest';
 
 /** One local pipeline for a test file. Each test deploys its own routes on it, and uses tables of its own. */
-export function usePipeline(config = {}) {
+export function usePipeline(config = {}, options = {}) {
   const lifts = [];
   let pipeline: LocalPipeline;
   beforeAll(async () => {
-    pipeline = await startLocal(config);
+    pipeline = await startLocal(config, options);
   });
   afterEach(async () => {
     for (const lift of lifts.splice(0)) lift();

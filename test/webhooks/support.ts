@@ -1,0 +1,39 @@
+import { usePipeline } from '../support/pipeline.ts';
+
+/** A local pipeline on which each test opens a webhook of its own. */
+export function useWebhooks(secrets = {}) {
+  const env = { SECRET: 'correct horse battery', ...secrets };
+  const local = usePipeline({}, { env });
+  return Object.assign(local, {
+    /** Deploys one route, whose name is also its webhook's and by default its table's. */
+    async webhook(name, source = {}, options = {}) {
+      const from = { webhook: name, verify: 'bearer', secret: 'SECRET', ...source };
+      const { rows, deadLetters, replay } = await local.route(name, { from, ...options });
+      const { pipeline } = local;
+      return {
+        from,
+        rows,
+        deadLetters,
+        replay,
+        post: (body, sending?) => pipeline.post(name, body, sending),
+        /** Sends just these headers. */
+        async raw(body, headers = {}) {
+          const response = await fetch(pipeline.webhookUrl(name), { method: 'POST', body, headers });
+          return { status: response.status, headers: response.headers, body: await response.json() };
+        },
+      };
+    },
+    /** The names of all tables, Sluice's own included. */
+    async tables() {
+      await local.pipeline.settle();
+      const { bigquery, deployment } = local.pipeline.instance;
+      const names = [];
+      for await (const { tableReference } of bigquery.listTables(deployment.table('any')))
+        names.push(tableReference.tableId);
+      return names.sort();
+    },
+  });
+}
+
+export const typed = (type) => ({ headers: { 'content-type': type } });
+export const FORM = typed('application/x-www-form-urlencoded');

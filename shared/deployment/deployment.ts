@@ -114,7 +114,7 @@ export class Deployment {
 
   /** The service account in whose name tasks call the functions. */
   get invoker(): string {
-    return `${this.own('invoker')}@${this.project}.iam.gserviceaccount.com`;
+    return accountEmail(this.project, this.own('invoker'));
   }
 
   functionUrl(name: FunctionName): string {
@@ -131,6 +131,11 @@ export class Deployment {
     const names = this.place[kind] ?? {};
     return Object.hasOwn(names, logical) ? names[logical] : undefined;
   }
+}
+
+/** A project under a domain, `example.com:name`, has its accounts at `name.example.com`. */
+export function accountEmail(project: string, id: string): string {
+  return `${id}@${project.split(':').reverse().join('.')}.iam.gserviceaccount.com`;
 }
 
 /** Functions beside their tables pay no egress, and keep the data where its location says. */

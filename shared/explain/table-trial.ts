@@ -23,7 +23,7 @@ export interface TableExplanation {
   notes: string[];
 }
 
-const AT_LEAST_ONCE =
+export const AT_LEAST_ONCE =
   'Delivery is at-least-once, because the table lacks _sluice_id or _sluice_at, by which repeats are removed. ' +
   'Set `alterTable` to add them, or give the route a `key`.';
 

@@ -1,5 +1,7 @@
+import { readFile } from 'node:fs/promises';
 import type { ChannelCredentials } from '@grpc/grpc-js';
 import { type AuthClient, GoogleAuth, Impersonated, OAuth2Client } from 'google-auth-library';
+import { ConfigError, messageOf, SluiceError } from '../errors.ts';
 
 export interface Credentials {
   /** A service account's JSON key. By default, the machine's own identity is used. */
@@ -72,9 +74,26 @@ export class Access {
       return client;
     }
     const { keyFile, impersonate } = this.options;
-    const sourceClient = await new GoogleAuth({ keyFile, scopes: SCOPES, projectId: this.project }).getClient();
+    if (keyFile !== undefined) await checkKeyFile(keyFile);
+    const sourceClient = await new GoogleAuth({ keyFile, scopes: SCOPES, projectId: this.project })
+      .getClient()
+      .catch((cause) => {
+        const advice = 'Run `gcloud auth application-default login`, or name a key with --key-file.';
+        throw new SluiceError(`Cannot sign in to Google Cloud. ${advice} ${messageOf(cause)}`, { cause });
+      });
     return impersonate
       ? new Impersonated({ sourceClient, targetPrincipal: impersonate, targetScopes: SCOPES })
       : sourceClient;
   }
+}
+
+/** The library would take any file for a bare private key, and fail only at the first call. */
+async function checkKeyFile(path: string): Promise<void> {
+  const text = await readFile(path, 'utf8').catch((cause) => {
+    throw new ConfigError(`Cannot read the key file: ${messageOf(cause)}`, { cause });
+  });
+  if (!/^\s*\{.*"type"\s*:/s.test(text))
+    throw new ConfigError(
+      `${path} is not a JSON key. P12 keys are obsolete: make a new one with \`gcloud iam service-accounts keys create key.json --iam-account EMAIL\`.`,
+    );
 }

@@ -1,0 +1,36 @@
+import type { Command } from 'commander';
+import { manifestOf } from '../../shared/deployment/manifest.ts';
+import type { Finding } from '../../shared/doctor/finding.ts';
+import { checkDeployment } from '../../shared/doctor/index.ts';
+import { PULL_ABOVE_RATE } from '../../shared/doctor/push-rate.ts';
+import { checkTables } from '../../shared/doctor/tables.ts';
+import { EXIT } from '../exit.ts';
+import { examples } from '../options.ts';
+import { withProgress } from '../output/progress.ts';
+import { note, paint, plural, print } from '../output/terminal.ts';
+import { openSession, type SessionOptions } from '../session/index.ts';
+
+const STYLES = { problem: 'red', unchecked: 'yellow', advice: 'cyan' } as const;
+
+export function define(command: Command): void {
+  command
+    .addHelpText('after', '\nChanges nothing. Exits with 1 if something is wrong or could not be checked.')
+    .addHelpText('after', examples('sluice doctor --project my-project --env production'))
+    .action(async () => {
+      const { instance, local } = await openSession(command.optsWithGlobals<SessionOptions>());
+      const { config, deployment, access } = instance;
+      await access.auth();
+      const checks = [...(local ? [] : [checkDeployment(manifestOf(config, deployment), access)]), checkTables(instance)];
+      const findings = (await withProgress(() => 'Checking', Promise.all(checks))).flat();
+      const at = (level: string): Finding[] => findings.filter((finding) => finding.level === level);
+
+      for (const [level, style] of Object.entries(STYLES))
+        for (const { message, fix } of at(level)) print(`${paint(style, `${level}:`)} ${message}\n  ${fix}`);
+      if (config.routes.some(({ from }) => 'topic' in from && !from.pull))
+        print(`Above about ${PULL_ABOVE_RATE} messages a second on a topic, sustained, \`pull: true\` costs less than push.`);
+      const [problems, unchecked] = [at('problem').length, at('unchecked').length];
+      print(`${plural(problems, 'problem')}${unchecked > 0 ? `, ${unchecked} unchecked` : ''}.`);
+      if (local) note('Only the config and the local tables were checked. Add --project to check a deployment.');
+      if (problems + unchecked > 0) process.exitCode = EXIT.failed;
+    });
+}

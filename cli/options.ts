@@ -9,6 +9,7 @@ export interface GlobalOptions {
   location?: string;
   keyFile?: string;
   impersonate?: string;
+  applicationName?: string;
   verbose?: boolean;
 }
 
@@ -31,6 +32,7 @@ export function addGlobalOptions(program: Command): void {
     .option('--location <name>', 'the BigQuery location, such as EU')
     .option('--key-file <file>', "sign in with a service account's key")
     .option('--impersonate <email>', 'act as this service account')
+    .option('--application-name <name>', 'put this in the user agent')
     .option('--verbose', "show the functions' logs, and stack traces");
 }
 

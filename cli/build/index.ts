@@ -14,7 +14,11 @@ export interface BuiltFile {
  * Replaces a folder with all that Terraform needs: an archive for each function, and `deployment.json`. A build that
  * fails leaves nothing, so that an earlier one cannot be deployed in its place.
  */
-export async function buildDeployment(source: ConfigSource, deployment: Deployment, folder: string): Promise<BuiltFile[]> {
+export async function buildDeployment(
+  source: ConfigSource,
+  deployment: Deployment,
+  folder: string,
+): Promise<BuiltFile[]> {
   await rm(folder, { recursive: true, force: true });
   const manifest = manifestOf(source.config, deployment);
   const contents = new Map<string, Uint8Array>();

@@ -20,14 +20,19 @@ export function define(command: Command): void {
       const { instance, local } = await openSession(command.optsWithGlobals<SessionOptions>());
       const { config, deployment, access } = instance;
       await access.auth();
-      const checks = [...(local ? [] : [checkDeployment(manifestOf(config, deployment), access)]), checkTables(instance)];
+      const checks = [
+        ...(local ? [] : [checkDeployment(manifestOf(config, deployment), access)]),
+        checkTables(instance),
+      ];
       const findings = (await withProgress(() => 'Checking', Promise.all(checks))).flat();
       const at = (level: string): Finding[] => findings.filter((finding) => finding.level === level);
 
       for (const [level, style] of Object.entries(STYLES))
         for (const { message, fix } of at(level)) print(`${paint(style, `${level}:`)} ${message}\n  ${fix}`);
       if (config.routes.some(({ from }) => 'topic' in from && !from.pull))
-        print(`Above about ${PULL_ABOVE_RATE} messages a second on a topic, sustained, \`pull: true\` costs less than push.`);
+        print(
+          `Above about ${PULL_ABOVE_RATE} messages a second on a topic, sustained, \`pull: true\` costs less than push.`,
+        );
       const [problems, unchecked] = [at('problem').length, at('unchecked').length];
       print(`${plural(problems, 'problem')}${unchecked > 0 ? `, ${unchecked} unchecked` : ''}.`);
       if (local) note('Only the config and the local tables were checked. Add --project to check a deployment.');

@@ -19,4 +19,8 @@ export const COMMANDS: Record<string, Entry> = {
   explain: { summary: 'Show what would become of a file, with nothing written.', load: () => import('./explain.ts') },
   'dead-letters': { summary: 'List, replay or purge what was refused.', load: () => import('./dead-letters.ts') },
   erase: { summary: 'Delete the rows that match a condition.', load: () => import('./erase.ts') },
+
+  init: { summary: 'Start a project: a config, a sample and a deployment.', load: () => import('./init.ts') },
+  build: { summary: "Bundle the functions and write Terraform's input.", load: () => import('./build.ts') },
+  doctor: { summary: 'Check a deployment, and say how to fix it.', load: () => import('./doctor.ts') },
 };

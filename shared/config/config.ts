@@ -35,7 +35,12 @@ export const configSchema = z
       .describe("The most write connections that one instance keeps. A project's quota is 5,000 in a region."),
     ...placeOptions.shape,
     environments: z
-      .record(z.string().regex(/^(?!default$)[\w-]+$/, 'Name an environment with letters, digits, _ and -, and not "default".'), placeOptions)
+      .record(
+        z
+          .string()
+          .regex(/^(?!default$)[\w-]+$/, 'Name an environment with letters, digits, _ and -, and not "default".'),
+        placeOptions,
+      )
       .default({})
       .describe('Named overrides of where the pipeline runs, picked with `--env`.'),
   })

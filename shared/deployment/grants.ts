@@ -48,7 +48,11 @@ function servedBy(name: FunctionName, config: Config, deployment: Deployment): C
   return { ...config, routes };
 }
 
-function* grantsOf(name: FunctionName, config: Config, deployment: Deployment): Generator<[string, ResourceKind, string]> {
+function* grantsOf(
+  name: FunctionName,
+  config: Config,
+  deployment: Deployment,
+): Generator<[string, ResourceKind, string]> {
   const plan = planResources(config, deployment);
   for (const { project, dataset } of plan.datasets) yield ['bigquery.dataEditor', 'dataset', `${project}.${dataset}`];
   // Any function may book a task in the invoker's name, and keep tasks and dead letters in the staging bucket.
@@ -70,7 +74,10 @@ function functionGrants(name: FunctionName, config: Config, deployment: Deployme
 }
 
 /** What Google's own services need to bring input to the functions. */
-function deliveryGrants({ functions, subscriptions, notifications, stagingBucket }: Plan, deployment: Deployment): Grant[] {
+function deliveryGrants(
+  { functions, subscriptions, notifications, stagingBucket }: Plan,
+  deployment: Deployment,
+): Grant[] {
   return [
     ...functions.map((name) =>
       grant(name === 'webhook' ? 'public' : 'invoker', 'run.invoker', 'function', deployment.own(name)),

@@ -67,7 +67,11 @@ function functionOf(name: FunctionName, plan: Plan, deployment: Deployment) {
   return {
     entry_point: name,
     url: deployment.functionUrl(name),
-    environment: { SLUICE_PROJECT: project, SLUICE_LOCATION: location, ...(options.env && { SLUICE_ENV: options.env }) },
+    environment: {
+      SLUICE_PROJECT: project,
+      SLUICE_LOCATION: location,
+      ...(options.env && { SLUICE_ENV: options.env }),
+    },
     secrets: plan.secrets.filter((secret) => secret.function === name).map(({ variable }) => variable),
     ...FUNCTION_SIZES[name],
   };

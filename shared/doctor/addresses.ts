@@ -1,5 +1,5 @@
-import type { ResourceKind } from '../deployment/grants.ts';
 import { accountEmail } from '../deployment/deployment.ts';
+import type { ResourceKind } from '../deployment/grants.ts';
 import type { Manifest } from '../deployment/manifest.ts';
 import type { Address } from './inspector.ts';
 

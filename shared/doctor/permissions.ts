@@ -64,7 +64,10 @@ export async function checkPermissions(manifest: Manifest, inspector: Inspector)
     );
     if (!isHeld)
       inspector.findings.push(
-        problem(`${member} lacks ${role} on the ${kind} ${on}.`, "Run `terraform apply` as someone who may set the resource's IAM policy."),
+        problem(
+          `${member} lacks ${role} on the ${kind} ${on}.`,
+          "Run `terraform apply` as someone who may set the resource's IAM policy.",
+        ),
       );
     const opened = own.find(({ members }) => members.some((name) => EVERYONE.includes(name)));
     if (kind === 'function' && to !== 'public' && opened)

@@ -12,7 +12,10 @@ interface Series {
 }
 
 /** Points out the topics that were pushed faster than that over the last day. */
-export async function checkPushRates({ project, prefix, subscriptions }: Manifest, inspector: Inspector): Promise<void> {
+export async function checkPushRates(
+  { project, prefix, subscriptions }: Manifest,
+  inspector: Inspector,
+): Promise<void> {
   const now = Date.now();
   const query = new URLSearchParams({
     filter: `metric.type="pubsub.googleapis.com/subscription/sent_message_count" resource.labels.subscription_id=starts_with("${prefix}")`,
@@ -22,7 +25,11 @@ export async function checkPushRates({ project, prefix, subscriptions }: Manifes
     'aggregation.perSeriesAligner': 'ALIGN_SUM',
   });
   const path = `v3/projects/${project}/timeSeries?${query}`;
-  const answer = await inspector.read<{ timeSeries?: Series[] }>({ label: 'message rates', service: 'monitoring', path });
+  const answer = await inspector.read<{ timeSeries?: Series[] }>({
+    label: 'message rates',
+    service: 'monitoring',
+    path,
+  });
   for (const { resource, points } of answer?.timeSeries ?? []) {
     const subscription = subscriptions[resource.labels.subscription_id];
     const rate = points.reduce((sum, { value }) => sum + Number(value.int64Value), 0) / (DAY / SECOND);

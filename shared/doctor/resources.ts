@@ -42,7 +42,8 @@ export class ResourceChecks {
     await Promise.all([
       ...services.map((name) =>
         this.check<{ state: string }>('API', name, ({ state }) => [
-          state !== 'ENABLED' && problem(`The API ${name} is off.`, `gcloud services enable ${name} --project ${project}`),
+          state !== 'ENABLED' &&
+            problem(`The API ${name} is off.`, `gcloud services enable ${name} --project ${project}`),
         ]),
       ),
       ...[...Object.keys(functions), 'invoker', 'build'].map((name) => this.account(prefix + name)),
@@ -88,7 +89,8 @@ export class ResourceChecks {
     const { environment, secrets } = functions[key]!;
     const name = prefix + key;
     return this.check<DeployedFunction>('function', name, async ({ state, serviceConfig: service }) => {
-      if (state !== 'ACTIVE' || !service) return [problem(`The function ${name} is ${state}.`, `See its build's log. ${APPLY}`)];
+      if (state !== 'ACTIVE' || !service)
+        return [problem(`The function ${name} is ${state}.`, `See its build's log. ${APPLY}`)];
       const versionOf = (variable: string): string | undefined =>
         service.secretEnvironmentVariables?.find((secret) => secret.key === variable)?.version;
       return [
@@ -96,7 +98,8 @@ export class ResourceChecks {
           problem(`The function ${name} runs as ${service.serviceAccountEmail}, not as its own account.`),
         ...Object.entries(environment).map(
           ([variable, value]) =>
-            service.environmentVariables?.[variable] !== value && problem(`The function ${name} lacks ${variable}=${value}.`),
+            service.environmentVariables?.[variable] !== value &&
+            problem(`The function ${name} lacks ${variable}=${value}.`),
         ),
         ...(await Promise.all(secrets.map((variable) => this.secretVersion(name, variable, versionOf(variable))))),
       ];
@@ -128,7 +131,12 @@ export class ResourceChecks {
           `Set \`location\` to ${actual}, or use a dataset in ${location}.`,
         ),
     ];
-    return this.check('dataset', name, faultsOf, datasets.some((own) => `${project}.${own}` === name));
+    return this.check(
+      'dataset',
+      name,
+      faultsOf,
+      datasets.some((own) => `${project}.${own}` === name),
+    );
   }
 
   private subscription(name: string): Promise<void> {

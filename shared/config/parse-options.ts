@@ -19,7 +19,8 @@ export function parseOptions<Schema extends z.ZodType>(
 }
 
 function explain(issue: z.core.$ZodRawIssue): string | undefined {
-  if (issue.code === 'invalid_type' && issue.input === undefined) return `This is required. Give a ${issue.expected}.`;
+  if (issue.code === 'invalid_type' && issue.input === undefined)
+    return `This is required. Give ${/^[aeiou]/.test(issue.expected) ? 'an' : 'a'} ${issue.expected}.`;
   if (issue.code !== 'unrecognized_keys') return undefined;
   const known = Object.keys((issue.inst as z.ZodObject).shape);
   const hints = issue.keys.map((key) => {

@@ -39,7 +39,7 @@ async function matching(instance: Instance, filter: DeadLetterFilter): Promise<Q
   const ref = deadLetterTable(instance);
   if (!(await instance.bigquery.getTable(ref))) return undefined;
   const table = filter.table === undefined ? undefined : tableName(instance.deployment.table(filter.table));
-  const tests: [sql: string, name: string, value: Parameter | Parameter[] | undefined][] = [
+  const tests: [sql: string, name: string, value: Parameter | undefined][] = [
     ["COALESCE(route, '') = @route", 'route', filter.route],
     ['table_name = @table_name', 'table_name', table],
     ['reason = @reason', 'reason', filter.reason],

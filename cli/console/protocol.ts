@@ -13,6 +13,8 @@ export interface Overview {
   /** Why the config on disk is not the one that runs. */
   configProblem: string | undefined;
   topics: string[];
+  webhooks: string[];
+  buckets: string[];
   routes: RouteView[];
 }
 

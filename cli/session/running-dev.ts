@@ -12,6 +12,7 @@ import { Instance } from '../../shared/runtime/instance.ts';
 import type { Log } from '../../shared/runtime/log.ts';
 import type { LoadedConfig } from '../config-file.ts';
 import { onExit } from '../exit.ts';
+import { countsSince } from './counts.ts';
 import type { Session } from './index.ts';
 
 /** What `endpoints.json` holds. */
@@ -90,9 +91,7 @@ export async function joinDev(
     },
     async counts() {
       instance.get(Counters).flush();
-      const counts = new Counts().add(own).add(await totals());
-      for (const name of Object.keys(counts) as Exclude<keyof Counts, 'add'>[]) counts[name] -= before[name];
-      return counts;
+      return countsSince(before, await totals()).add(own);
     },
   };
 }

@@ -1,0 +1,40 @@
+import { isJsonObject, type JsonObject } from '../../shared/json/value.ts';
+import type { QueryOptions } from '../../shared/queries/options.ts';
+import { openQuery } from '../../shared/queries/query.ts';
+import { cellText } from '../../shared/row-text/index.ts';
+import type { Instance } from '../../shared/runtime/instance.ts';
+import { leaves } from '../output/leaves.ts';
+import type { Cell, Grid } from './protocol.ts';
+
+const MOST_ROWS = 200;
+/** A click should not run up a bill. */
+const MOST_GIB_BILLED = 10;
+const NUMBER_TYPE = /^(?:INT64|FLOAT64|(?:BIG)?NUMERIC)$/;
+
+/** Runs a query, and gives its first rows. */
+export async function queryGrid(instance: Instance, request: QueryOptions): Promise<Grid> {
+  const { fields, batches } = await openQuery(instance, { ...request, maxGiBBilled: MOST_GIB_BILLED });
+  let rows: JsonObject[] = [];
+  for await (const batch of batches) {
+    rows = rows.concat(batch);
+    if (rows.length > MOST_ROWS) break;
+  }
+  return gridOf(fields, rows);
+}
+
+export function gridOf(fields: readonly { name: string; type: string }[], rows: readonly JsonObject[]): Grid {
+  return {
+    columns: fields.map(({ name, type }) => ({ name, isNumber: NUMBER_TYPE.test(type) })),
+    rows: rows.slice(0, MOST_ROWS).map((row) => fields.map(({ name }) => cellOf(row[name]))),
+    isCut: rows.length > MOST_ROWS,
+  };
+}
+
+function cellOf(value: unknown): Cell {
+  const isNested = Array.isArray(value) ? value.some(isJsonObject) : isJsonObject(value);
+  return isNested ? Array.from(leaves('', value), ([path, leaf]) => [path, textOf(leaf)]) : textOf(value);
+}
+
+function textOf(value: unknown): string | null {
+  return value === null || value === undefined ? null : cellText(value);
+}

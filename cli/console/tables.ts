@@ -1,0 +1,56 @@
+import { type Rest, tablePath } from '../../shared/google/bigquery.ts';
+import { queryRows } from '../../shared/queries/query.ts';
+import { readRestRow } from '../../shared/queries/rows.ts';
+import type { Instance } from '../../shared/runtime/instance.ts';
+import { listColumns } from '../../shared/schema/column-list.ts';
+import { type Field, standardFields, TIME_COLUMN } from '../../shared/schema/fields.ts';
+import { requireTable, summarizeTables } from '../../shared/tables/catalog.ts';
+import { parseTableSpec, sqlName, type TableRef } from '../../shared/tables/table-ref.ts';
+import type { ConsoleTarget } from './api.ts';
+import { gridOf, queryGrid } from './grid.ts';
+import type { Grid, TableEntry, TableView } from './protocol.ts';
+import type { Api } from './server.ts';
+
+const SHOWN_ROWS = 50;
+
+export function tablesApi(target: ConsoleTarget): Api {
+  return {
+    async 'GET /api/tables'(): Promise<TableEntry[]> {
+      const entries: TableEntry[] = [];
+      for await (const summary of summarizeTables(target.instance())) entries.push(summary);
+      return entries;
+    },
+    async 'GET /api/table'({ query }): Promise<TableView> {
+      const instance = target.instance();
+      // The list gives real names, which must not be taken for logical ones.
+      const { project = instance.deployment.project, dataset = '', table } = parseTableSpec(query.name ?? '');
+      const ref = { project, dataset, table };
+      const { schema, type } = await requireTable(instance, ref);
+      const fields = standardFields(schema?.fields);
+      const isTimed = fields.some(({ name }) => name === TIME_COLUMN);
+      const read = type !== 'TABLE' ? firstRows : isTimed ? latestRows : storedRows;
+      return { columns: listColumns(fields), latest: await read(instance, ref, fields) };
+    },
+  };
+}
+
+/** Finds the time first, from that column alone, so that whole rows are billed only from the last partitions. */
+async function latestRows(instance: Instance, ref: TableRef): Promise<Grid> {
+  const newest = `ORDER BY ${TIME_COLUMN} DESC LIMIT ${SHOWN_ROWS}`;
+  const sql = `SELECT MIN(${TIME_COLUMN}) AS since FROM (SELECT ${TIME_COLUMN} FROM ${sqlName(ref)} ${newest})`;
+  const [found] = await queryRows(instance, { sql });
+  if (!found?.since) return firstRows(instance, ref);
+  const query = `SELECT * FROM ${sqlName(ref)} WHERE ${TIME_COLUMN} >= @since ${newest}`;
+  return queryGrid(instance, { query, params: { since: new Date(found.since as string) } });
+}
+
+function firstRows(instance: Instance, ref: TableRef): Promise<Grid> {
+  return queryGrid(instance, { query: `SELECT * FROM ${sqlName(ref)} LIMIT ${SHOWN_ROWS}` });
+}
+
+/** Listing rows is free, whereas a query is billed for the whole table whatever its LIMIT. */
+async function storedRows({ bigquery }: Instance, ref: TableRef, fields: Field[]): Promise<Grid> {
+  const query = { maxResults: SHOWN_ROWS, 'formatOptions.useInt64Timestamp': true };
+  const { rows = [] } = await bigquery.get<Rest.ITableDataList>(`${tablePath(ref)}/data`, { query });
+  return gridOf(fields, rows.map((row) => readRestRow(fields, row)));
+}

@@ -1,0 +1,63 @@
+import { useState } from 'preact/hooks';
+import type { Cell, Grid } from '../protocol.ts';
+import { Empty, plural } from './parts.tsx';
+
+const SHORT_TEXT = 64;
+
+export function Rows({ grid: { columns, rows, isCut }, label }: { grid: Grid; label: string }) {
+  if (rows.length === 0) return <Empty>No rows.</Empty>;
+  const align = (index: number): string | undefined => (columns[index]!.isNumber ? 'number' : undefined);
+  return (
+    <>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
+      <section class="card scroll" aria-label={label} tabIndex={0}>
+        <table class="grid">
+          <thead>
+            <tr>
+              {columns.map(({ name }, index) => (
+                <th key={index} scope="col" class={align(index)}>
+                  {name}
+                </th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {rows.map((row, number) => (
+              <tr key={number}>
+                {row.map((cell, index) => (
+                  <td key={index} class={align(index)}>
+                    <Value cell={cell} />
+                  </td>
+                ))}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </section>
+      <p class="muted">{isCut ? `The first ${plural(rows.length, 'row')}` : plural(rows.length, 'row')}</p>
+    </>
+  );
+}
+
+/** A long or nested value is folded, and drawn only once it is opened. */
+function Value({ cell }: { cell: Cell }) {
+  const [isOpen, setOpen] = useState(false);
+  if (cell === null) return <span class="null">null</span>;
+  if (typeof cell === 'string' && cell.length <= SHORT_TEXT) return <>{cell}</>;
+  return (
+    <details onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>{typeof cell === 'string' ? `${cell.slice(0, SHORT_TEXT / 2)}…` : plural(cell.length, 'value')}</summary>
+      {isOpen && typeof cell === 'string' && <pre>{cell}</pre>}
+      {isOpen && typeof cell !== 'string' && (
+        <dl class="leaves">
+          {cell.map(([path, text], index) => (
+            <div key={index}>
+              <dt>{path}</dt>
+              <dd>{text ?? <span class="null">null</span>}</dd>
+            </div>
+          ))}
+        </dl>
+      )}
+    </details>
+  );
+}

@@ -1,0 +1,13 @@
+import type { Grid } from '../../protocol.ts';
+import { Rows } from '../grid.tsx';
+import { Answered, Empty } from '../parts.tsx';
+import { useData } from '../requests.ts';
+import type { ViewProps } from './view.ts';
+
+export function Loads({ version }: ViewProps) {
+  return (
+    <Answered answer={useData<Grid>('loads', {}, version)}>
+      {(grid) => (grid.rows.length > 0 ? <Rows grid={grid} label="Loads" /> : <Empty>No file has been loaded yet.</Empty>)}
+    </Answered>
+  );
+}

@@ -1,0 +1,60 @@
+import type { Preview } from '../../protocol.ts';
+import { Empty, plural, spell, spellTally } from '../parts.tsx';
+
+const SHOWN_PROBLEMS = 20;
+
+export function Previews({ previews }: { previews: Preview[] }) {
+  if (previews.length === 0) return <Empty>It holds no records.</Empty>;
+  return (
+    <>
+      {previews.map(({ route, counts, tables, problems }) => (
+        <section key={route} class="card preview stack" aria-label="Preview">
+          <header>
+            <h2>{route === null ? 'No route' : `Route ${route}`}</h2>
+            <span class="muted">If sent: {spellTally(counts)}</span>
+          </header>
+          {tables.map((table) => (
+            <TableChange key={table.table} {...table} />
+          ))}
+          {problems.slice(0, SHOWN_PROBLEMS).map(({ reason, line, message }, index) => (
+            <p key={index}>
+              <span class="badge dead">{reason}</span> {line !== undefined && `Line ${line}: `}
+              {message}
+            </p>
+          ))}
+          {problems.length > SHOWN_PROBLEMS && (
+            <p class="muted">And {spell(counts.dead + counts.retrying - SHOWN_PROBLEMS)} more.</p>
+          )}
+        </section>
+      ))}
+    </>
+  );
+}
+
+function TableChange({ table, isNew, rows, added, rescued, notes }: Preview['tables'][number]) {
+  const change = isNew ? 'new table' : added.length > 0 ? `gains ${plural(added.length, 'column')}` : 'no change';
+  return (
+    <>
+      <p>
+        {plural(rows, 'row')} to <code>{table}</code> <span class="badge">{change}</span>
+      </p>
+      <ul class="changes">
+        {added.map(({ path, type }) => (
+          <li key={path} class="written">
+            + {path} <span class="type">{type}</span>
+          </li>
+        ))}
+        {rescued.map(({ path, count }) => (
+          <li key={`~${path}`} class="rescued">
+            ~ {path} <span class="type">{plural(count, 'value')} rescued</span>
+          </li>
+        ))}
+      </ul>
+      {notes.map((note) => (
+        <p key={note} class="notice">
+          {note}
+        </p>
+      ))}
+    </>
+  );
+}

@@ -1,0 +1,41 @@
+import type { Grid } from '../../protocol.ts';
+import { Rows } from '../grid.tsx';
+import { Answered, Empty } from '../parts.tsx';
+import { call, useAnswer } from '../requests.ts';
+
+/** Outlives a visit to another view. */
+let draft = '';
+
+export function Query() {
+  const [answer, follow] = useAnswer<Grid>();
+  const run = (event: Event): void => {
+    event.preventDefault();
+    if (draft.trim() && !answer.isBusy) void follow(call('query', {}, draft));
+  };
+  return (
+    <>
+      <form class="stack" onSubmit={run}>
+        <textarea
+          aria-label="SQL"
+          rows={6}
+          spellcheck={false}
+          placeholder="SELECT COUNT(*) FROM ingest.orders"
+          defaultValue={draft}
+          onInput={(event) => {
+            draft = event.currentTarget.value;
+          }}
+          onKeyDown={(event) => event.key === 'Enter' && (event.ctrlKey || event.metaKey) && run(event)}
+        />
+        <div class="actions">
+          <button type="submit" class="primary" aria-busy={answer.isBusy}>
+            Run
+          </button>
+          <span class="muted">or Ctrl+Enter</span>
+        </div>
+      </form>
+      <Answered answer={answer}>
+        {(grid) => (grid.columns.length > 0 ? <Rows grid={grid} label="Result" /> : <Empty>Done.</Empty>)}
+      </Answered>
+    </>
+  );
+}

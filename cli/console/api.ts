@@ -1,6 +1,7 @@
 import { text } from 'node:stream/consumers';
 import type { Counts } from '../../shared/pipeline/counters.ts';
 import type { Instance } from '../../shared/runtime/instance.ts';
+import { webhookSources } from '../../shared/webhooks/sources.ts';
 import type { Activity } from '../dev/activity.ts';
 import type { ConfigWatch } from '../dev/config-watch.ts';
 import { topicsOf } from '../messages.ts';
@@ -11,7 +12,6 @@ import type { Api } from './server.ts';
 import { describeSource } from './sources.ts';
 import { tablesApi } from './tables.ts';
 import { tryApi } from './try.ts';
-import { webhookSources } from '../../shared/webhooks/sources.ts';
 
 /** What the console shows: a pipeline that runs in this process, or a deployment. */
 export interface ConsoleTarget {

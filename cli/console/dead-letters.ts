@@ -6,9 +6,9 @@ import {
   payloadOf,
 } from '../../shared/dead-letters/list.ts';
 import { replayDeadLetters } from '../../shared/dead-letters/replay.ts';
+import { parseJson } from '../../shared/json/parse.ts';
 import { parsePath, valueAt } from '../../shared/json/path.ts';
 import { stringifyJson } from '../../shared/json/stringify.ts';
-import { parseJson } from '../../shared/json/parse.ts';
 import { inflate } from '../../shared/pipeline/read-message.ts';
 import type { Instance } from '../../shared/runtime/instance.ts';
 import type { ConsoleTarget } from './api.ts';

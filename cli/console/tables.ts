@@ -52,5 +52,8 @@ function firstRows(instance: Instance, ref: TableRef): Promise<Grid> {
 async function storedRows({ bigquery }: Instance, ref: TableRef, fields: Field[]): Promise<Grid> {
   const query = { maxResults: SHOWN_ROWS, 'formatOptions.useInt64Timestamp': true };
   const { rows = [] } = await bigquery.get<Rest.ITableDataList>(`${tablePath(ref)}/data`, { query });
-  return gridOf(fields, rows.map((row) => readRestRow(fields, row)));
+  return gridOf(
+    fields,
+    rows.map((row) => readRestRow(fields, row)),
+  );
 }

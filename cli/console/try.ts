@@ -19,7 +19,8 @@ export function tryApi({ instance, local }: ConsoleTarget): Api {
   const sending =
     (send: (call: ApiCall) => Promise<unknown>) =>
     async (call: ApiCall): Promise<Tally> => {
-      if (!local) throw new HttpError(403, 'The console sends nothing to a deployment. Use `sluice publish` or `drop`.');
+      if (!local)
+        throw new HttpError(403, 'The console sends nothing to a deployment. Use `sluice publish` or `drop`.');
       const before = local.counts();
       await send(call);
       await local.settle();

@@ -7,7 +7,9 @@ import type { ViewProps } from './view.ts';
 export function Loads({ version }: ViewProps) {
   return (
     <Answered answer={useData<Grid>('loads', {}, version)}>
-      {(grid) => (grid.rows.length > 0 ? <Rows grid={grid} label="Loads" /> : <Empty>No file has been loaded yet.</Empty>)}
+      {(grid) =>
+        grid.rows.length > 0 ? <Rows grid={grid} label="Loads" /> : <Empty>No file has been loaded yet.</Empty>
+      }
     </Answered>
   );
 }

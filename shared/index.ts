@@ -14,3 +14,16 @@ export type { Field } from './schema/fields.ts';
 export type { TableRef } from './tables/table-ref.ts';
 export { type PresetOptions, presets } from './webhooks/presets.ts';
 export type { WebhookAnswer } from './webhooks/replies.ts';
+export type { BatchResult } from './writers/atomic-batch.ts';
+export type { Checkpoint, CommittedStream } from './writers/committed-stream.ts';
+export type {
+  BatchOptions,
+  CommittedStreamOptions,
+  CreateOptions,
+  GetOrCreateOptions,
+  InserterOptions,
+  TableName,
+  WriterOptions,
+} from './writers/options.ts';
+export { type FailedRow, WriteError, type WriteResult } from './writers/result.ts';
+export type { Writer } from './writers/writer.ts';

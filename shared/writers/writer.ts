@@ -1,0 +1,132 @@
+import { SluiceError } from '../errors.ts';
+import type { Instance } from '../runtime/instance.ts';
+import { batchesOf, type Rows } from './batches.ts';
+import type { Dispatcher } from './dispatcher.ts';
+import type { BufferSettings } from './options.ts';
+import { account, emptyResult, report, type WriteResult } from './result.ts';
+import { rowMaker, type WriterRow } from './writer-row.ts';
+
+/** A client's writers that hold rows or failures which their caller has not waited for. */
+export function unflushedWriters(): Set<{ close(): Promise<unknown> }> {
+  return new Set();
+}
+
+/** Writes rows in batches. It is safe to share between requests. Do not change a row until it is written. */
+export class Writer<Row> {
+  private readonly make: (row: Row, index: number) => WriterRow<Row>;
+  private buffer: WriterRow<Row>[] = [];
+  private added = 0;
+  private timer: NodeJS.Timeout | undefined;
+  /** What has become of added rows since the last flush. */
+  private unreported = emptyResult<Row>();
+  private readonly sending = new Set<Promise<unknown>>();
+  private pendingRows = 0;
+  private readonly waitingForRoom: (() => void)[] = [];
+  private isClosed = false;
+
+  /** @internal */
+  constructor(
+    private readonly instance: Instance,
+    private readonly dispatcher: Dispatcher<Row>,
+    private readonly settings: BufferSettings,
+  ) {
+    this.make = rowMaker(settings, instance.clock);
+  }
+
+  /**
+   * Writes rows now, and resolves when each is in its table or has failed. An iterable is read only as fast as BigQuery
+   * takes its rows.
+   *
+   * @example const { written } = await writer.write([{ id: 1 }, { id: 2 }]);
+   */
+  async write(rows: Rows<Row>): Promise<WriteResult<Row>> {
+    this.checkOpen();
+    const result = emptyResult<Row>();
+    const own = new Set<Promise<unknown>>();
+    try {
+      for await (const batch of batchesOf(rows, this.settings.rowsPerBatch, this.make)) {
+        while (this.isFull) await this.room();
+        track(
+          own,
+          this.send(batch, () => result),
+        );
+      }
+    } finally {
+      await Promise.all(own);
+    }
+    return report(result, this.settings);
+  }
+
+  /**
+   * Buffers a row until its batch is full or `flushIntervalMs` has passed, and resolves when there is room for another.
+   * If earlier rows have failed, it takes this one and then throws for them, unless `onError` is `return`.
+   *
+   * @example for await (const reading of sensor) await writer.add(reading);
+   */
+  async add(row: Row): Promise<void> {
+    this.checkOpen();
+    const { rowsPerBatch, flushIntervalMs, onError } = this.settings;
+    if (this.buffer.length === 0) {
+      this.instance.once(unflushedWriters).add(this);
+      this.timer = setTimeout(() => this.sendBuffer(), flushIntervalMs);
+    }
+    if (this.buffer.push(this.make(row, this.added++)) >= rowsPerBatch) this.sendBuffer();
+    while (this.isFull) await this.room();
+    if (onError === 'throw' && this.unreported.failed.length > 0) this.takeReport();
+  }
+
+  /** Sends the buffer, waits for the rows on their way, and tells what became of those added since the last flush. */
+  async flush(): Promise<WriteResult<Row>> {
+    const { added } = this;
+    this.sendBuffer();
+    await Promise.all(this.sending);
+    if (added === this.added) this.instance.once(unflushedWriters).delete(this);
+    return this.takeReport();
+  }
+
+  /** Flushes, and takes no more rows. */
+  close(): Promise<WriteResult<Row>> {
+    this.isClosed = true;
+    return this.flush();
+  }
+
+  private get isFull(): boolean {
+    return this.pendingRows >= this.settings.maxPendingRows;
+  }
+
+  private room(): Promise<void> {
+    return new Promise((resolve) => this.waitingForRoom.push(resolve));
+  }
+
+  private sendBuffer(): void {
+    clearTimeout(this.timer);
+    if (this.buffer.length > 0) void this.send(this.buffer, () => this.unreported);
+    this.buffer = [];
+  }
+
+  private send(rows: WriterRow<Row>[], result: () => WriteResult<Row>): Promise<unknown> {
+    this.pendingRows += rows.length;
+    const sent = this.dispatcher.send(rows).then(() => {
+      account(result(), rows);
+      this.pendingRows -= rows.length;
+      for (const wake of this.waitingForRoom.splice(0)) wake();
+    });
+    track(this.sending, sent);
+    return sent;
+  }
+
+  private takeReport(): WriteResult<Row> {
+    const result = this.unreported;
+    this.unreported = emptyResult();
+    return report(result, this.settings);
+  }
+
+  private checkOpen(): void {
+    if (this.isClosed) throw new SluiceError('The writer is closed. Make a new one.');
+  }
+}
+
+function track(running: Set<Promise<unknown>>, work: Promise<unknown>): void {
+  running.add(work);
+  void work.then(() => running.delete(work));
+}

@@ -86,8 +86,7 @@ resource "google_cloudfunctions2_function" "function" {
     max_instance_count               = each.value.max_instances
     all_traffic_on_latest_revision   = true
 
-    # With execution ids on, the framework would wrap every request and rewrite every log line.
-    environment_variables = merge({ LOG_EXECUTION_ID = "false" }, var.environment, each.value.environment)
+    environment_variables = merge(var.environment, each.value.environment)
 
     dynamic "secret_environment_variables" {
       for_each = toset(each.value.secrets)

@@ -68,6 +68,8 @@ function functionOf(name: FunctionName, plan: Plan, deployment: Deployment) {
     entry_point: name,
     url: deployment.functionUrl(name),
     environment: {
+      // With these ids, the framework would wrap every request and rewrite every log line.
+      LOG_EXECUTION_ID: 'false',
       SLUICE_PROJECT: project,
       SLUICE_LOCATION: location,
       ...(options.env && { SLUICE_ENV: options.env }),

@@ -1,0 +1,96 @@
+# For the build of test/deploy/fixtures/sluice.config.ts.
+mock_provider "google" {
+  source = "./tests"
+}
+
+run "everything_set" {
+  variables {
+    functions            = { events = { memory_mb = 1024, min_instances = 1 } }
+    environment          = { SHOP = "eu" }
+    secret_versions      = { GITHUB_SECRET = 3 }
+    paused_routes        = ["orders", "clicks"]
+    topic_retention_days = 2
+    deletable            = ["ingest"]
+    labels               = { team = "data" }
+    alerts               = { emails = ["data@example.com"], backlog_minutes = 10, silence_minutes = { orders = 60 } }
+  }
+
+  assert {
+    condition = alltrue([
+      for service in google_cloudfunctions2_function.function["events"].service_config :
+      service.available_memory == "1024Mi" && service.min_instance_count == 1 &&
+      service.max_instance_request_concurrency == 250 && service.environment_variables.SHOP == "eu"
+    ])
+    error_message = "Overrides must apply, and leave the other defaults."
+  }
+
+  assert {
+    condition     = one(google_cloudfunctions2_function.function["webhook"].service_config[0].secret_environment_variables).version == "3"
+    error_message = "The webhook must read the chosen version."
+  }
+
+  assert {
+    condition = (
+      length(google_pubsub_subscription.subscription["sluice-from-orders"].push_config) == 0 &&
+      length(google_pubsub_subscription.subscription["sluice-undelivered"].push_config) == 1 &&
+      google_cloud_scheduler_job.schedule["sluice-drain-clicks"].paused
+    )
+    error_message = "Pausing must stop a route's pushes and pulls, and nothing else."
+  }
+
+  assert {
+    condition = (
+      google_pubsub_topic.topic["orders"].message_retention_duration == "172800s" &&
+      google_pubsub_topic.topic["sluice-parked"].message_retention_duration == null
+    )
+    error_message = "Only the routes' topics retain messages."
+  }
+
+  assert {
+    condition     = google_bigquery_dataset.dataset["ingest"].deletion_policy == "DELETE" && google_bigquery_dataset.dataset["shop"].deletion_policy == "PREVENT"
+    error_message = "Only what is named may be deleted."
+  }
+
+  assert {
+    condition = alltrue([
+      for policy in concat(values(google_monitoring_alert_policy.log), [google_monitoring_alert_policy.backlog, google_monitoring_alert_policy.silence["orders"]]) :
+      one(policy.notification_channels) == google_monitoring_notification_channel.email["data@example.com"].id
+    ])
+    error_message = "Every alert must reach the address."
+  }
+}
+
+run "bad_values" {
+  command = plan
+  variables {
+    functions            = { events = { memory_mb = 128 } }
+    environment          = { SLUICE_PROJECT = "other" }
+    secret_versions      = { GITHUB_SECRET = 0 }
+    paused_routes        = ["github"]
+    topic_retention_days = 32
+    labels               = { Team = "data" }
+    alerts               = { emails = ["data"] }
+  }
+  expect_failures = [var.functions, var.environment, var.secret_versions, var.paused_routes, var.topic_retention_days, var.labels, var.alerts]
+}
+
+run "unknown_names" {
+  command = plan
+  variables {
+    functions       = { event = {} }
+    environment     = { GITHUB_SECRET = "in the state" }
+    secret_versions = { OTHER = 1 }
+    paused_routes   = ["order"]
+    alerts          = { silence_minutes = { order = 60 } }
+  }
+  expect_failures = [var.functions, var.environment, var.secret_versions, var.paused_routes, var.alerts]
+}
+
+run "limits_in_conflict" {
+  command = plan
+  variables {
+    functions = { events = { min_instances = 5, max_instances = 2 } }
+    alerts    = { backlog_minutes = 1 }
+  }
+  expect_failures = [var.functions, var.alerts]
+}

@@ -3,9 +3,11 @@ import { SluiceClient } from '../shared/client/client.ts';
 import { type ConfigInput, parseConfig } from '../shared/config/config.ts';
 import { type DeadLetterFilter, type ListedDeadLetter, listDeadLetters } from '../shared/dead-letters/list.ts';
 import { type ReplayOptions, type ReplayReport, replayDeadLetters } from '../shared/dead-letters/replay.ts';
+import { fileOfBytes, uploadFile } from '../shared/files/upload.ts';
 import { publish } from '../shared/google/pubsub.ts';
 import { stringifyJson } from '../shared/json/stringify.ts';
 import type { JsonObject } from '../shared/json/value.ts';
+import { type Load, type LoadFilter, listLoads } from '../shared/loads/history.ts';
 import type { Counts } from '../shared/pipeline/counters.ts';
 import { type QueryRequest, queryRows } from '../shared/queries/query.ts';
 import type { Instance } from '../shared/runtime/instance.ts';
@@ -71,6 +73,17 @@ export class LocalPipeline {
   /** A webhook's URL, for requests that a test makes and signs itself. */
   webhookUrl(webhook: string): string {
     return webhookUrl(this.instance.deployment, webhook);
+  }
+
+  /** Uploads a file to a bucket. */
+  async drop(bucket: string, name: string, content: string | Buffer, { settle = true } = {}): Promise<void> {
+    await uploadFile(this.instance, bucket, fileOfBytes(name, bytesOf(content)));
+    if (settle) await this.settle();
+  }
+
+  /** What became of each file, newest first. */
+  loads(filter?: LoadFilter): Promise<Load[]> {
+    return listLoads(this.instance, filter);
   }
 
   /** Waits until nothing remains to be delivered, retried or swept, or lets just `forMs` of simulated time pass. */

@@ -11,12 +11,11 @@ const asText = (value, type) =>
 
 const cases = readdirSync(root)
   .filter((name) => name !== 'README.md')
-  .map((name) => ({ name, ...JSON.parse(read(`${name}/expect.json`).toString()) }))
-  .filter(({ via }) => via === 'events');
+  .map((name) => ({ name, ...JSON.parse(read(`${name}/expect.json`).toString()) }));
 
 it.each(cases)(
   '$name',
-  async ({ name, rows, rejected, columns = {}, values = {}, mustSurvive = [], messageMentions = [] }) => {
+  async ({ name, via, rows, rejected, columns = {}, values = {}, mustSurvive = [], messageMentions = [] }) => {
     const { pipeline } = local;
     const table = name.replaceAll('-', '_');
     const before = (await pipeline.deadLetters()).length;
@@ -24,7 +23,8 @@ it.each(cases)(
       .filter((input) => input !== 'expect.json')
       .sort()) {
       const bytes = read(`${name}/${file}`);
-      await pipeline.publish('events', bytes.toString().split('\n').filter(Boolean), { attributes: { table } });
+      if (via === 'file') await pipeline.drop('landing', `${table}/${file}`, bytes);
+      else await pipeline.publish('events', bytes.toString().split('\n').filter(Boolean), { attributes: { table } });
     }
 
     const stored = (await pipeline.rows(table)).sort((a, b) => Number(a.n) - Number(b.n));

@@ -10,6 +10,7 @@ interface Entry {
 export const COMMANDS: Record<string, Entry> = {
   dev: { summary: 'Run the pipeline on this machine, with a web console.', load: () => import('./dev.ts') },
   publish: { summary: 'Publish each line of a file as a message.', load: () => import('./publish.ts') },
+  drop: { summary: 'Upload files to a bucket, and see them loaded.', load: () => import('./drop.ts') },
   send: { summary: 'Send a signed test delivery to a webhook.', load: () => import('./send.ts') },
 
   query: { summary: 'Run SQL and print its rows.', load: () => import('./query.ts') },

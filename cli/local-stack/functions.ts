@@ -1,5 +1,6 @@
 import { drain } from '../../functions/drain/index.ts';
 import { events } from '../../functions/events/index.ts';
+import { files } from '../../functions/files/index.ts';
 import { tasks } from '../../functions/tasks/index.ts';
 import { webhook } from '../../functions/webhook/index.ts';
 import type { FunctionName } from '../../shared/deployment/deployment.ts';
@@ -8,6 +9,7 @@ import type { SluiceFunction } from '../../shared/http/handler.ts';
 export const FUNCTIONS: Partial<Record<FunctionName, SluiceFunction>> = {
   events,
   drain,
+  files,
   tasks,
   webhook,
 };

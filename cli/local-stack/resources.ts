@@ -18,7 +18,7 @@ export function localResources(plan: Plan, deployment: Deployment): Resources {
       deadLetter: deadLetterTopic === undefined ? undefined : { topic: deadLetterTopic, maxAttempts },
     })),
     buckets: [plan.stagingBucket, ...plan.buckets.map(({ name }) => name)],
-    notifications: plan.notifications.map((notification) => ({ bucket: plan.stagingBucket, ...notification })),
+    notifications: plan.notifications,
     queues: [
       {
         name: deployment.own('queue'),

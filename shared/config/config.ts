@@ -11,6 +11,7 @@ import { parseOptions } from './parse-options.ts';
 /** What runs when there is no config file. */
 const DEFAULT_ROUTES: z.input<typeof routeOptions>[] = [
   { name: 'events', from: { topic: 'events' }, table: '{attributes.table}' },
+  { name: 'files', from: { bucket: 'landing', match: '{table}/**' }, table: '{table}' },
 ];
 
 export const configSchema = z

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { fileConflicts } from '../files/conflicts.ts';
 import { allowedDatasets } from '../routing/allowed-datasets.ts';
 import type { RouteOptions } from '../routing/options.ts';
 import { Template } from '../routing/template.ts';
@@ -35,6 +36,7 @@ function* routeConflicts(
   if (route.timePartitioning && route.rangePartitioning) {
     yield ['rangePartitioning', 'A table is partitioned by time or by range. Remove one of them.'];
   }
+  yield* fileConflicts(route);
   const { from } = route;
   const sibling =
     'topic' in from &&

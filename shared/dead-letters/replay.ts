@@ -1,5 +1,6 @@
 import { TOPIC_SOURCE, Topics } from '../events/topics.ts';
 import { explain } from '../explain/index.ts';
+import { isFromFile, type Replayed, replayFile, replayRows } from '../files/replay.ts';
 import { MiB } from '../limits.ts';
 import { Counts } from '../pipeline/counters.ts';
 import type { Envelope, Input } from '../pipeline/envelope.ts';
@@ -53,7 +54,24 @@ export async function replayDeadLetters(
     batch = { letters: [], inputs: new Map(), bytes: 0 };
   };
 
+  const account = async (letters: DeadLetter[], result: Replayed): Promise<void> => {
+    if (typeof result === 'string') report.skipped[result] = (report.skipped[result] ?? 0) + letters.length;
+    else {
+      report.add(result).replayed += letters.length;
+      if (!options.dryRun) for (const letter of letters) await removal.add(letter);
+    }
+  };
+  const kept = async (letter: DeadLetter): Promise<Input | undefined> =>
+    [...inputsOf(letter, (await payloadOf(instance, letter))!)][0];
+  const rowsByFile = new Map<string, DeadLetter[]>();
+
   for await (const letter of readDeadLetters(instance, filter)) {
+    if (isFromFile(letter) && letter.version <= DEAD_LETTER_VERSION) {
+      const file = `${letter.route} ${letter.source_id} ${letter.replays}`;
+      if (letter.record_index === null) await account([letter], await replayFile(instance, letter, options.dryRun));
+      else rowsByFile.get(file)?.push(letter) ?? rowsByFile.set(file, [letter]);
+      continue;
+    }
     const routes = routesOf(instance, letter);
     const payload = await payloadOf(instance, letter);
     let obstacle = obstacleTo(letter, routes, payload, options.force ? Number.NEGATIVE_INFINITY : instance.clock.now());
@@ -71,6 +89,8 @@ export async function replayDeadLetters(
     if (batch.letters.length >= LETTERS_PER_BATCH || batch.bytes >= BYTES_PER_BATCH) await send();
   }
   await send();
+  for (const letters of rowsByFile.values())
+    await account(letters, await replayRows(instance, letters, kept, options.dryRun));
   await removal.flush();
   return report;
 }

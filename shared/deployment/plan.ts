@@ -25,11 +25,11 @@ export interface Plan {
   /** By their full names. */
   topics: { name: string; existing: boolean }[];
   subscriptions: PlannedSubscription[];
-  /** The landing buckets. Each new object goes to the `files` function. */
-  buckets: { name: string; existing: boolean }[];
+  /** The landing buckets. In one that is `tidied`, the `files` function archives or deletes what it has loaded. */
+  buckets: { name: string; existing: boolean; tidied: boolean }[];
   stagingBucket: string;
-  /** New objects in the staging bucket that are published to a topic. */
-  notifications: { prefix: string; topic: string }[];
+  /** New objects that are published to a topic. */
+  notifications: { bucket: string; prefix: string; topic: string }[];
   schedules: {
     name: string;
     cron: string;
@@ -59,7 +59,7 @@ export function planResources(config: Config, deployment: Deployment): Plan {
     subscriptions: [{ name: deployment.own('parked'), topic: ownTopic('parked'), consumer: 'tasks', isPull: false }],
     buckets: [],
     stagingBucket: deployment.stagingBucket,
-    notifications: [{ prefix: PARKED_PREFIX, topic: ownTopic('parked') }],
+    notifications: [{ bucket: deployment.stagingBucket, prefix: PARKED_PREFIX, topic: ownTopic('parked') }],
     schedules: [],
     secrets: [],
   };
@@ -72,6 +72,21 @@ export function planResources(config: Config, deployment: Deployment): Plan {
     if ('webhook' in from) {
       plan.functions.push('webhook');
       for (const variable of secretVariables(from)) plan.secrets.push({ variable, function: 'webhook' });
+    }
+    if ('bucket' in from) {
+      const name = deployment.bucket(from.bucket);
+      const [topic, deadLetterTopic] = [ownTopic('files'), ownTopic('files-undelivered')];
+      const tidied = config.routes.some(
+        ({ from: other }) => 'bucket' in other && other.bucket === from.bucket && other.afterLoad !== 'keep',
+      );
+      plan.functions.push('files');
+      plan.buckets.push({ name, existing: deployment.isExisting('buckets', from.bucket), tidied });
+      plan.notifications.push({ bucket: name, prefix: '', topic });
+      plan.topics.push({ name: topic, existing: false }, { name: deadLetterTopic, existing: false });
+      plan.subscriptions.push(
+        { name: deployment.own('files'), topic, consumer: 'files', isPull: false, deadLetterTopic },
+        { name: deployment.own('files-undelivered'), topic: deadLetterTopic, consumer: 'files', isPull: false },
+      );
     }
     if ('topic' in from) {
       const topic = deployment.topic(from.topic);

@@ -12,4 +12,9 @@ export class FileRefusal extends SluiceError {
   ) {
     super(message);
   }
+
+  /** The message for a route that redacts. What a message quotes from its file, it quotes as ` ("text")`. */
+  get withoutContent(): string {
+    return this.message.replace(/ \(".*"\)/s, '');
+  }
 }

@@ -54,10 +54,16 @@ export async function createObject(
   instance: Instance,
   { bucket, name }: ObjectAddress,
   bytes: Buffer,
+  metadata?: Record<string, string>,
 ): Promise<boolean> {
   const file = (await storageOf(instance)).bucket(bucket).file(name);
   const save = (): Promise<void> =>
-    file.save(bytes, { resumable: false, validation: 'md5', preconditionOpts: { ifGenerationMatch: 0 } });
+    file.save(bytes, {
+      resumable: false,
+      validation: 'md5',
+      metadata: { metadata },
+      preconditionOpts: { ifGenerationMatch: 0 },
+    });
   return (await insist(save).then(() => true, ignore('stale'))) ?? false;
 }
 

@@ -115,7 +115,8 @@ export class Destinations {
     };
   }
 
-  private timeReader(): (event: SluiceEvent, row: JsonObject) => number | Refusal {
+  /** Reads the time that dates in a name come from. */
+  timeReader(): (event: SluiceEvent, row: JsonObject) => number | Refusal {
     const { time } = this.options;
     if (time === undefined) return (event) => event.time.getTime();
     const source = valueSource(time, 'time');

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { callback, fieldPath, parsedBy, pathPattern, positiveInteger } from '../config/common.ts';
 import { topicSource } from '../events/options.ts';
+import { bucketSource } from '../files/options.ts';
 import { tableOptions } from '../tables/options.ts';
 import { parseTableSpec } from '../tables/table-ref.ts';
 import { webhookSource } from '../webhooks/options.ts';
@@ -16,7 +17,7 @@ export const routeOptions = z.strictObject({
     .describe(
       'Names the route in logs, dead letters and row ids. Renaming it changes the ids of rows that arrive later.',
     ),
-  from: z.union([topicSource, webhookSource]).describe('Where the records come from.'),
+  from: z.union([topicSource, bucketSource, webhookSource]).describe('Where the records come from.'),
   table: z
     .union([tableTemplate, callback<RowFunction<string>>('(event, row) => string')])
     .describe(
@@ -77,6 +78,12 @@ export const routeOptions = z.strictObject({
   deleteWhen: callback<RowFunction<unknown>>('(event, row) => boolean')
     .optional()
     .describe("Deletes the key's row when it is true."),
+  writeDisposition: z
+    .enum(['WRITE_APPEND', 'WRITE_TRUNCATE', 'WRITE_EMPTY'])
+    .optional()
+    .describe(
+      'Whether a file adds to its table, as it does by default, replaces the rows of its table or partition, or loads only into an empty one.',
+    ),
   ...tableOptions.shape,
 });
 

@@ -68,8 +68,10 @@ export class Route {
     // Files are loaded once by their job's id, and their keys are merged by a query.
     const primaryKey = 'bucket' in from ? undefined : (key ?? (delivery === 'exactly-once' ? [ID_COLUMN] : undefined));
     const maxTables = isNamedByContent(options) ? options.maxTables : undefined;
+    const alterTable =
+      options.alterTable || ('bucket' in from && from.schemaUpdateOptions.includes('ALLOW_FIELD_ADDITION'));
     this.name = name;
-    this.rules = new TableRules(options, { owner: name, primaryKey, keys: key ?? [], maxTables });
+    this.rules = new TableRules({ ...options, alterTable }, { owner: name, primaryKey, keys: key ?? [], maxTables });
     this.redaction = new Redaction(options.redact);
     this.destinations = new Destinations(instance, options, this.rules);
     this.changeOf = key || primaryKey ? changesOf(options, this.rules.zone) : undefined;

@@ -11,6 +11,8 @@ import type { TableRules } from './table-rules.ts';
 export interface Demand {
   shape: Shape;
   hints?: InferenceRules['hints'];
+  /** Columns whose types are known already, as a Parquet file's are. */
+  fields?: readonly Field[];
   /** The partition that the rows name, which decides how a new table is partitioned. */
   partition?: string;
 }
@@ -25,7 +27,7 @@ export function wantedFields(
   let wanted = declared ? addDeclared(fields, declared.fields) : fields;
   if (fields.length === 0 && declared) wanted = declared.fields;
   if (!declared && demand) {
-    wanted = widen(wanted, demand.shape, {
+    wanted = widen(addDeclared(wanted, demand.fields ?? []), demand.shape, {
       pins: rules.pins,
       maxColumns: rules.options.maxColumns,
       hints: demand.hints,

@@ -17,6 +17,8 @@ const CREATE_WITHIN_MS = 5 * SECOND;
 const PARK_AFTER_MS = 700;
 const MOST_OVERDUE = 8;
 const RUN_WITHIN_MS = 9 * MINUTE;
+/** The longest that Cloud Tasks allows. */
+const READ_FILE_WITHIN_MS = 30 * MINUTE;
 
 export const TASK_PATH = '/task';
 /** In the staging bucket: bodies too large for a task, which names them. */
@@ -101,7 +103,7 @@ export class TaskQueue {
     const task = {
       name: `${deployment.queue}/tasks/${name}`,
       scheduleTime: { seconds: Math.floor(at / SECOND), nanos: Math.floor(at % SECOND) * 1e6 },
-      dispatchDeadline: { seconds: RUN_WITHIN_MS / SECOND },
+      dispatchDeadline: { seconds: (runsIn === 'files' ? READ_FILE_WITHIN_MS : RUN_WITHIN_MS) / SECOND },
       httpRequest: {
         url: url + TASK_PATH,
         headers: { 'Content-Type': 'application/octet-stream' },

@@ -78,7 +78,7 @@ export class Profile {
     const separator = this.likelySeparator(column);
     if (separator || !(this.traits[column]! & Trait.eitherSeparator)) return separator ?? '.';
     throw new FileRefusal(
-      `The number ${this.examples[column]} is ambiguous: its mark may set off decimals or thousands. ` +
+      `A number ("${this.examples[column]}") is ambiguous: its mark may set off decimals or thousands. ` +
         'Set `decimalSeparator` to "." or ",".',
       'decimalSeparator',
     );
@@ -92,7 +92,7 @@ export class Profile {
     const ofFile = orderShown(traits | this.traitsOfAll(Trait.date));
     if (ofFile) return ofFile;
     throw new FileRefusal(
-      `The date ${this.examples[column]} is ambiguous: nothing shows the order of day, month and year. ` +
+      `A date ("${this.examples[column]}") is ambiguous: nothing shows the order of day, month and year. ` +
         'Set `dateOrder` to "DMY", "MDY" or "YMD".',
       'dateOrder',
     );

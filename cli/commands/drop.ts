@@ -1,0 +1,90 @@
+import { type Command, Option } from 'commander';
+import { ConfigError } from '../../shared/errors.ts';
+import { Buckets } from '../../shared/files/buckets.ts';
+import type { LandedFile } from '../../shared/files/landed-file.ts';
+import { uploadFile } from '../../shared/files/upload.ts';
+import type { SourceFile } from '../../shared/formats/index.ts';
+import { objectUri } from '../../shared/google/storage.ts';
+import { type Load, listLoads } from '../../shared/loads/history.ts';
+import { Counts } from '../../shared/pipeline/counters.ts';
+import { inParallel } from '../../shared/runtime/parallel.ts';
+import { addDropOptions, bucketOf, type DropOptions, localFile } from '../dropped-files.ts';
+import { addFaultOptions, examples } from '../options.ts';
+import { printCounts, settleAndReport } from '../output/counts.ts';
+import { withProgress } from '../output/progress.ts';
+import { note, plural } from '../output/terminal.ts';
+import { openSession, type SessionOptions } from '../session/index.ts';
+
+const LOADS_SHOWN = 20;
+
+export function define(command: Command): void {
+  addFaultOptions(addDropOptions(command))
+    .argument('<files...>', 'CSV, TSV, JSON, NDJSON, xlsx, Parquet, Avro or ORC')
+    .addOption(
+      new Option('--table <name>', 'the folder by which the default route names its table').conflicts('folder'),
+    )
+    .addHelpText(
+      'after',
+      examples(
+        'sluice drop sales.csv',
+        'sluice drop exports/*.xlsx --table sales',
+        'sluice drop may.csv --folder sales/eu',
+      ),
+    )
+    .action(async (paths: string[]) => {
+      const options = command.optsWithGlobals<SessionOptions & DropOptions>();
+      const session = await openSession(options);
+      const { instance } = session;
+      const bucket = bucketOf(instance.config, options);
+      const files = await inParallel(paths, (path) => localFile(instance.config, path, options));
+      checkDistinct(files);
+
+      // One by one, so that the last file named is the newest.
+      const landed: LandedFile[] = [];
+      const upload = async (): Promise<void> => {
+        for (const file of files) landed.push(await uploadFile(instance, bucket, file));
+      };
+      await withProgress(() => `${landed.length} of ${plural(files.length, 'file')} uploaded`, upload());
+      note(`Uploaded ${plural(landed.length, 'file')} to gs://${landed[0]!.bucket}.`);
+      for (const file of landed) if (instance.get(Buckets).ignores(file)) note(`${file.name}: not data, so ignored.`);
+      if (!session.local) return settleAndReport(session);
+
+      await withProgress(() => 'Loading', session.settle());
+      const uploads = new Set(landed.map((file) => objectUri(file) + file.generation));
+      const history = await listLoads(instance, { generations: landed.map(({ generation }) => generation) });
+      const loads = history.filter(({ file, generation }) => uploads.has(file + generation)).reverse();
+      const shown = loads.filter(({ outcome }) => outcome !== 'loaded' || loads.length <= LOADS_SHOWN);
+      for (const load of shown.slice(0, LOADS_SHOWN)) describe(load);
+      printCounts(countsOf(loads));
+    });
+}
+
+function checkDistinct(files: SourceFile[]): void {
+  const names = new Set<string>();
+  for (const { name } of files) {
+    if (names.has(name)) throw new ConfigError(`Two files would both be ${name}. Drop them one at a time.`);
+    names.add(name);
+  }
+}
+
+function describe({ file, outcome, table_name, rows_loaded, message, notes }: Load): void {
+  const fate = {
+    loaded: table_name ? `${plural(rows_loaded, 'row')} loaded into ${table_name}.` : 'no rows to load.',
+    refused: `refused. ${message}`,
+    repeat: 'skipped, because these bytes have been loaded already.',
+    superseded: 'skipped, because a newer file has taken its place.',
+  }[outcome];
+  note(`${file.replace(/^gs:\/\/[^/]+\//, '')}: ${fate}`);
+  for (const text of notes) note(`  Not a row. ${text}`);
+}
+
+function countsOf(loads: Load[]): Counts {
+  const counts = new Counts();
+  for (const { outcome, rows_loaded, values_rescued, rows_rejected, rows_filtered } of loads) {
+    counts.written += rows_loaded;
+    counts.rescued += values_rescued;
+    counts.filtered += rows_filtered;
+    counts.dead += rows_rejected + (outcome === 'refused' ? 1 : 0);
+  }
+  return counts;
+}

@@ -1,0 +1,53 @@
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { basename, normalize, sep } from 'node:path';
+import type { Command } from 'commander';
+import type { Config } from '../shared/config/config.ts';
+import { ConfigError } from '../shared/errors.ts';
+import { NamePattern } from '../shared/files/name-pattern.ts';
+import type { SourceFile } from '../shared/formats/index.ts';
+import { openInput } from './input-lines.ts';
+
+export interface DropOptions {
+  bucket?: string;
+  table?: string;
+  folder?: string;
+}
+
+export function addDropOptions(command: Command): Command {
+  return command
+    .option('--bucket <name>', "the bucket (default: the config's only one, or else landing)")
+    .option('--folder <path>', 'the folder in the bucket, for a route that matches names');
+}
+
+export function bucketOf({ routes }: Config, { bucket: named }: DropOptions): string {
+  const buckets = [...new Set(routes.flatMap(({ from }) => ('bucket' in from ? [from.bucket] : [])))];
+  const bucket = named ?? (buckets.length === 1 ? buckets[0]! : 'landing');
+  if (buckets.includes(bucket)) return bucket;
+  if (buckets.length === 0) throw new ConfigError('No route takes a bucket. Add one with `from: { bucket }`.');
+  const problem = named === undefined ? 'The config has several buckets' : `No route takes bucket "${named}"`;
+  throw new ConfigError(`${problem}. Give --bucket one of: ${buckets.join(', ')}.`);
+}
+
+/** With no folder given, the first that a route takes of `NAME`, `STEM/NAME` and the path as it was typed. */
+export function objectNameOf(config: Config, path: string, options: DropOptions): string {
+  const name = basename(path);
+  const folder = options.folder ?? options.table;
+  if (folder !== undefined) return [...folder.split('/').filter(Boolean), name].join('/');
+  const bucket = bucketOf(config, options);
+  const patterns = config.routes.flatMap(({ from }) => ('bucket' in from && from.bucket === bucket ? from.match : []));
+  const candidates = [name, `${name.replace(/(?:\.[a-z]\w*)+$/i, '')}/${name}`, normalize(path).replaceAll(sep, '/')];
+  const taken = candidates.find((candidate) => patterns.some((pattern) => new NamePattern(pattern).match(candidate)));
+  if (taken) return taken;
+  throw new ConfigError(`No route takes ${name}. Give a --folder that makes it match one of: ${patterns.join(', ')}.`);
+}
+
+/** A file on this machine, under the name that it would have in its bucket. */
+export async function localFile(config: Config, path: string, options: DropOptions): Promise<SourceFile> {
+  const unseekable = new ConfigError(`${path} is not a file on disk. Save it as one, with its format's extension.`);
+  if (path === '-') throw unseekable;
+  (await openInput(path)).destroy();
+  const about = await stat(path);
+  if (!about.isFile()) throw unseekable;
+  return { name: objectNameOf(config, path, options), size: about.size, open: () => createReadStream(path) };
+}

@@ -1,0 +1,77 @@
+import { ConfigError } from '../errors.ts';
+import { insist } from '../google/insist.ts';
+import { storageOf } from '../google/storage.ts';
+import { Routes } from '../routing/routes.ts';
+import type { Instance } from '../runtime/instance.ts';
+import { inParallel } from '../runtime/parallel.ts';
+import { type Arrival, Buckets } from './buckets.ts';
+import { askOfFile } from './file-target.ts';
+import { bookIntake } from './intake.ts';
+import { landedFile } from './landed-file.ts';
+import { NamePattern } from './name-pattern.ts';
+
+export interface BackfillOptions {
+  /** A file's date is the route's `time` if that comes from its name, and otherwise that of its upload. */
+  since?: Date;
+  /** Excluded. */
+  until?: Date;
+  /** The `last` of an earlier run. It saves time only: a file that has been loaded is never loaded again. */
+  after?: string;
+  /** Count the files, and queue none. */
+  dryRun?: boolean;
+  /** Hears of each thousand objects. */
+  onProgress?: (report: BackfillReport) => void;
+}
+
+export interface BackfillReport {
+  /** How many were queued, those that will turn out to be loaded already included. */
+  files: number;
+  bytes: number;
+  /** The last name that has been dealt with. */
+  last: string | undefined;
+}
+
+/**
+ * Queues the files that are already in a route's bucket, as if each had just arrived. The `files` function loads them.
+ *
+ * @example await backfillFiles(instance, 'sales', { since: new Date('2024-01-01') });
+ */
+export async function backfillFiles(
+  instance: Instance,
+  routeName: string,
+  { since, until, after, dryRun, onProgress }: BackfillOptions = {},
+): Promise<BackfillReport> {
+  const from = instance.get(Routes).named(routeName)?.options.from;
+  if (!from || !('bucket' in from)) throw new ConfigError(`The config has no route "${routeName}" from a bucket.`);
+  const buckets = instance.get(Buckets);
+  const bucket = (await storageOf(instance)).bucket(instance.deployment.bucket(from.bucket));
+  const { prefix } = new NamePattern(from.match);
+  const isInRange = (arrival: Arrival): boolean => {
+    const time = dateOf(arrival);
+    return !(since && time < since.getTime()) && !(until && time >= until.getTime());
+  };
+
+  const report: BackfillReport = { files: 0, bytes: 0, last: after };
+  let pageToken: string | undefined;
+  do {
+    const query = { prefix, startOffset: after, pageToken, maxResults: 1_000, autoPaginate: false };
+    const [objects, next] = await insist(() => bucket.getFiles(query), 8);
+    const arrivals = objects
+      .map(({ metadata }) => landedFile(metadata))
+      .filter((file) => file.name !== after && !buckets.ignores(file))
+      .flatMap((file) => buckets.arrivalAt(routeName, file) ?? [])
+      .filter(isInRange);
+    if (!dryRun) await inParallel(arrivals, bookIntake);
+    report.files += arrivals.length;
+    for (const { file } of arrivals) report.bytes += file.size;
+    report.last = objects.at(-1)?.name ?? report.last;
+    onProgress?.({ ...report });
+    pageToken = (next as { pageToken?: string } | null)?.pageToken;
+  } while (pageToken);
+  return report;
+}
+
+function dateOf(arrival: Arrival): number {
+  const time = askOfFile(arrival, arrival.route.destinations.timeReader());
+  return typeof time === 'number' ? time : arrival.file.time;
+}

@@ -7,5 +7,7 @@ if (!process.env.CHROMIUM && spawnSync('chromium', ['--version']).error) {
     process.exit(1);
   }
   const apt = `${process.getuid() === 0 ? '' : 'sudo '}env DEBIAN_FRONTEND=noninteractive apt-get -qq`;
-  execSync(`${apt} update && ${apt} install --yes --no-install-recommends chromium`, { stdio: ['ignore', 'ignore', 2] });
+  execSync(`${apt} update && ${apt} install --yes --no-install-recommends chromium`, {
+    stdio: ['ignore', 'ignore', 2],
+  });
 }

@@ -28,7 +28,11 @@ interface Section {
 
 const code = (text: string): string => `\`${text}\``;
 const literal = (value: unknown): string => code(typeof value === 'string' ? `'${value}'` : JSON.stringify(value));
-const anchor = (title: string): string => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-');
+const anchor = (title: string): string =>
+  title
+    .toLowerCase()
+    .replace(/[^\w -]/g, '')
+    .replaceAll(' ', '-');
 
 /** The page docs/config.md: a table for each object in the config. */
 export function renderConfigReference(): string {

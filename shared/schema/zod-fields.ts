@@ -92,6 +92,9 @@ function typeOf(node: ZodNode, path: string, depth: number): ColumnType {
 }
 
 function fieldOf(name: string, key: string, schema: z.core.$ZodType, depth: number): Field {
+  if (key === '__proto__') {
+    throw new ConfigError("zod drops the key __proto__. Rename it in a transform, or use BigQuery's JSON schema.");
+  }
   const column = columnOf(schema, `The field "${key}"`, depth + 1);
   const description = [column.description, describeColumn(name, key, false)].filter(Boolean).join(' ');
   return { name, ...column, ...(description && { description }) };

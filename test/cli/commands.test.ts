@@ -22,7 +22,10 @@ function fresh() {
 describe('with no sluice dev', () => {
   it('publishes under faults, keeps the data for the next command, and prints it exactly', async () => {
     const workspace = fresh();
-    workspace.write('in.ndjson', '{"id":9007199254740993,"at":"2024-01-02T04:04:05.123456+01:00","j":[[1]]}\n{broken\n');
+    workspace.write(
+      'in.ndjson',
+      '{"id":9007199254740993,"at":"2024-01-02T04:04:05.123456+01:00","j":[[1]]}\n{broken\n',
+    );
     // What a killed `sluice dev` leaves behind.
     workspace.write('.sluice/endpoints.json', '{"version":1}');
     const published = await workspace.run('publish', 'in.ndjson', '--table', 't', '--faults', '0.1', '--seed', '3');
@@ -73,7 +76,16 @@ describe('beside sluice dev', () => {
       status: 3,
       stdout: '1 written, 0 rescued, 1 dead\n',
     });
-    const listed = await workspace.run('dead-letters', 'list', '--since', '1h', '--field', 'note', '--format', 'ndjson');
+    const listed = await workspace.run(
+      'dead-letters',
+      'list',
+      '--since',
+      '1h',
+      '--field',
+      'note',
+      '--format',
+      'ndjson',
+    );
     expect(JSON.parse(listed.stdout)).toMatchObject({ route: 'orders', reason: 'unknown-field' });
 
     workspace.write('sluice.config.ts', config('id: z.int(), note: z.string().optional()'));
@@ -114,7 +126,9 @@ describe('beside sluice dev', () => {
   it.for([{ host: 'elsewhere.example' }, { origin: 'https://elsewhere.example' }])('refuses %j', async (headers) => {
     const { console, http, functions } = dev.endpoints;
     for (const url of [console, `${console}/api/tables`, `${http}/_local/time`, `${functions}/sluice-events`]) {
-      const status = new Promise((resolve) => request(url, { headers }, (answer) => resolve(answer.resume().statusCode)).end());
+      const status = new Promise((resolve) =>
+        request(url, { headers }, (answer) => resolve(answer.resume().statusCode)).end(),
+      );
       expect(await status, url).toBe(403);
     }
   });

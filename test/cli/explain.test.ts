@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
+import * as z from 'zod';
 import { explainMessages } from '../../cli/explain-input.ts';
 import { zodSource } from '../../cli/output/zod-source.ts';
 import { range, usePipeline } from '../support/pipeline.ts';
-import * as z from 'zod';
 
 const local = usePipeline();
 const explain = (bodies, options = {}) =>
@@ -21,7 +21,10 @@ it('foretells the columns, rescues and counts of a real delivery, and writes not
   const [{ counts, tables, problems }] = await explain(bodies);
 
   expect(tables).toMatchObject([{ table: 'local.ingest.foretold', isNew: false, rows: 2, notes: [] }]);
-  expect(tables[0].added).toEqual([{ path: 'user', type: 'RECORD' }, { path: 'user.id', type: 'INT64' }]);
+  expect(tables[0].added).toEqual([
+    { path: 'user', type: 'RECORD' },
+    { path: 'user.id', type: 'INT64' },
+  ]);
   expect(tables[0].rescued).toContainEqual({ path: 'n', count: 1 });
   expect(problems).toMatchObject([{ id: 'line 4', reason: 'invalid-json' }]);
   expect(await local.pipeline.schema('foretold')).toHaveLength(2);
@@ -56,12 +59,14 @@ it('sees the cap on tables without using it up', async () => {
 
 it('says when no route would take a message', async () => {
   await local.route('picky', { from: { topic: 'picky', attributes: { kind: 'a' } } });
-  expect(await explain([{}, {}])).toMatchObject([{ route: null, counts: { dead: 2 }, problems: [{ reason: 'no-route' }] }]);
+  expect(await explain([{}, {}])).toMatchObject([
+    { route: null, counts: { dead: 2 }, problems: [{ reason: 'no-route' }] },
+  ]);
 });
 
 it('prints an inferred table as zod that declares the same table and takes the same rows', async () => {
   const body = `{"id": 9007199254740993, "total": 10, "rate": 0.5, "at": "2027-01-02T03:04:05.123456+01:00", "ok": true,
-    "a b": "x", "a-b": [1], "__proto__": "p", "items": [{"sku": "s", "grid": [[1]]}], "huge": 1${'0'.repeat(32)}}`;
+    "a b": "x", "a-b": [1], "items": [{"sku": "s", "grid": [[1]]}], "huge": 1${'0'.repeat(32)}}`;
   await (await local.route('inferred')).publish([body]);
   const source = zodSource('inferred', await local.pipeline.schema('inferred', { own: true }));
   const schema = new Function('z', source.replace(/^.*export const InferredRow =/s, 'return'))(z);

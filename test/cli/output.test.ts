@@ -10,7 +10,9 @@ import { tableLines } from '../../cli/output/table.ts';
 import { printable } from '../../cli/output/terminal.ts';
 import { csvLines } from '../../shared/row-text/index.ts';
 
-const anyText = fc.string({ unit: fc.oneof(fc.constantFrom(...'",;\r\n\t=\x1b\x9b\u202e'), fc.string({ unit: 'grapheme', maxLength: 1 })) });
+const anyText = fc.string({
+  unit: fc.oneof(fc.constantFrom(...'",;\r\n\t=\x1b\x9b\u202e'), fc.string({ unit: 'grapheme', maxLength: 1 })),
+});
 const table = async (rows, width) => (await text(tableLines(rows, width))).replace(/<[\w-]{36}>\[\d+m/g, '');
 
 describe('CSV', () => {
@@ -25,15 +27,33 @@ describe('CSV', () => {
   it('keeps formulas as text, and numbers as numbers', async () => {
     const values = ['=1+1', ' @SUM(A1)', '+cmd', '-2+3', '-2.5', -3, new ExactNumber('-9007199254740993'), '', null];
     const csv = await text(csvLines(values.map((value) => ({ '=name': value }))));
-    expect(csv.split('\n')).toEqual(["'=name", "'=1+1", "' @SUM(A1)", "'+cmd", "'-2+3", '-2.5', '-3', '-9007199254740993', '""', '', '']);
+    expect(csv.split('\n')).toEqual([
+      "'=name",
+      "'=1+1",
+      "' @SUM(A1)",
+      "'+cmd",
+      "'-2+3",
+      '-2.5',
+      '-3',
+      '-9007199254740993',
+      '""',
+      '',
+      '',
+    ]);
   });
 });
 
 describe('tables', () => {
   it('aligns numbers right, and wide characters by their width', async () => {
-    expect(await table([{ city: '東京', n: 5 }, { city: 'Bergen', n: null }], 80)).toBe(
-      'city       n\n──────  ────\n東京       5\nBergen  NULL\n',
-    );
+    expect(
+      await table(
+        [
+          { city: '東京', n: 5 },
+          { city: 'Bergen', n: null },
+        ],
+        80,
+      ),
+    ).toBe('city       n\n──────  ────\n東京       5\nBergen  NULL\n');
   });
 
   it('gives each value a line when the rows are too wide', async () => {
@@ -70,7 +90,10 @@ describe('the messages in a file', () => {
     ['UTF-16', Buffer.from(`\ufeff${lines}`, 'utf16le')],
     ['gzip', gzipSync(lines)],
   ])('are the same with %s', async ([, bytes]) => {
-    expect(await read('a.json', bytes)).toEqual([[1, '{"a":"é"}'], [3, '{"a":2}']]);
+    expect(await read('a.json', bytes)).toEqual([
+      [1, '{"a":"é"}'],
+      [3, '{"a":2}'],
+    ]);
   });
 
   it('are one if a .json file is one value', async () => {

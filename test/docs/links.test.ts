@@ -7,7 +7,10 @@ import { PAGES, ROOT } from './pages.ts';
 const pageAt = (path) => PAGES.find((page) => page.path === path);
 const anchorsOf = ({ prose }) =>
   Array.from(prose.matchAll(/^#+ (.*)$/gm), ([, title]) =>
-    title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'),
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
   );
 
 it('links only to files and headings that exist', () => {

@@ -67,13 +67,16 @@ export function linesOf(shape: string): string[] {
   return events.find(({ name }) => name === 'pull_request')!.examples.map((example) => JSON.stringify(example));
 }
 
-export const DEFAULT_RULES = new TableRules(tableOptions.parse({}), { owner: 'bench' });
+export function shapeOf(lines: readonly string[]): Shape {
+  const shape = new Shape();
+  for (const line of lines) shape.observe(JSON.parse(line));
+  return shape;
+}
 
 /** The table that Sluice makes of some records, with default settings. */
 export function inferFields(lines: readonly string[]): readonly Field[] {
-  const shape = new Shape();
-  for (const line of lines) shape.observe(JSON.parse(line));
-  return wantedFields([], DEFAULT_RULES, undefined, { shape });
+  const rules = new TableRules(tableOptions.parse({}), { owner: 'bench' });
+  return wantedFields([], rules, undefined, { shape: shapeOf(lines) });
 }
 
 /** The same table as a person would declare it: no row ids, and integers, which Google's encoder takes as they are. */

@@ -12,6 +12,7 @@ export interface Span {
 /** Writes one piece after another into large shared buffers. Callers `reserve` before they write. */
 export class ByteWriter {
   protected bytes = Buffer.allocUnsafeSlow(SLAB_BYTES);
+  protected words = new DataView(this.bytes.buffer);
   /** Where the unfinished piece begins. What lies before it has been handed out and is never touched again. */
   protected start = 0;
   protected at = 0;
@@ -66,6 +67,7 @@ export class ByteWriter {
     const moved = Buffer.allocUnsafeSlow(size);
     this.at = this.bytes.copy(moved, 0, this.start, this.at);
     this.bytes = moved;
+    this.words = new DataView(moved.buffer);
     this.start = 0;
   }
 }

@@ -44,11 +44,11 @@ type Placed = typeof NO_VALUE | typeof EXACT | typeof CHANGED;
 
 /** Fits rows to a layout and writes them to a sink, in one pass. It is the only code that decides what fits. */
 export class Fitter<Sink extends RowSink = RowSink> {
-  private layout!: Layout;
+  protected layout!: Layout;
   private mayWiden = false;
   private isDeletion = false;
-  private readonly path: PathStep[] = [];
-  private rescued: [path: string, text: string][] = [];
+  protected readonly path: PathStep[] = [];
+  protected rescued: [path: string, text: string][] = [];
   private rescuedBytes = 0;
 
   constructor(readonly sink: Sink) {}
@@ -64,7 +64,7 @@ export class Fitter<Sink extends RowSink = RowSink> {
     this.rescuedBytes = 0;
     try {
       const opened = sink.openRecord(undefined);
-      this.fields(layout.root, row.value);
+      this.body(row);
       if (layout.id) sink.value(layout.id, row.id);
       if (layout.time) sink.value(layout.time, row.time * 1000);
       if (this.rescued.length > 0) sink.value(layout.rescued!, JSON.stringify(Object.fromEntries(this.rescued)));
@@ -86,6 +86,16 @@ export class Fitter<Sink extends RowSink = RowSink> {
     }
   }
 
+  protected body(row: RowToFit): void {
+    this.fields(this.layout.root, row.value);
+  }
+
+  /** Writes a value that is not null, or rescues it, or throws its refusal. */
+  protected field(column: Column, key: string, value: unknown): void {
+    const placed = column.isRepeated ? this.list(column, key, value) : this.one(column, key, value);
+    if (placed !== EXACT) this.misfit(column, [key], value, placed);
+  }
+
   private fields(record: RecordLayout, object: JsonObject): void {
     let previous: Column | undefined;
     let requiredSeen = 0;
@@ -100,8 +110,7 @@ export class Fitter<Sink extends RowSink = RowSink> {
         } else {
           // The same text, but the engine's own copy of it, which the comparison above settles by address.
           column.key = key;
-          if (previous === undefined) record.first = column;
-          else previous.next = column;
+          record.link(previous, column);
         }
       }
       previous = column;
@@ -112,8 +121,7 @@ export class Fitter<Sink extends RowSink = RowSink> {
       }
       if (this.isDeletion && this.deletionSkips(column)) continue;
       if (column.isRequired) requiredSeen++;
-      const placed = column.isRepeated ? this.list(column, key, value) : this.one(column, key, value);
-      if (placed !== EXACT) this.misfit(column, [key], value, placed);
+      this.field(column, key, value);
     }
     if (requiredSeen < record.required.length) this.missingRequired(record, object);
   }

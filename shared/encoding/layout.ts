@@ -1,3 +1,4 @@
+import type { SpelledKey } from '../json/cursor.ts';
 import type { PathPatterns } from '../json/path-patterns.ts';
 import type { JsonKind } from '../json/value.ts';
 import { holdsNumbersAsText, sourceKey } from '../schema/column-names.ts';
@@ -69,6 +70,11 @@ export class Column {
   record: RecordLayout | undefined;
   /** The column that followed this one in the last row. Rows repeat their key order, so this saves a look-up. */
   next: Column | undefined;
+  /** The JSON that the column stores just as it is spelled: a string with no escapes, or a short whole number. */
+  readonly verbatim: 'text' | 'digits' | undefined;
+  /** The transcoder's notes. */
+  spelledKey: SpelledKey | undefined;
+  seenIn = 0;
   /** A RANGE's start and end. */
   readonly bounds: Column[] | undefined;
 
@@ -84,6 +90,8 @@ export class Column {
     this.key = sourceKey(field);
     this.isRequired = field.mode === 'REQUIRED' && !field.defaultValueExpression;
     this.convert = conversionFor(field);
+    if (field.type === 'NUMERIC' && !field.precision) this.verbatim = 'digits';
+    else if (field.type === 'STRING' && !field.maxLength && !holdsNumbersAsText(field)) this.verbatim = 'text';
     const bound = field.rangeElementType;
     this.bounds = bound && ['start', 'end'].map((name, index) => new Column({ name, type: bound.type }, index + 1));
   }
@@ -99,6 +107,12 @@ export class RecordLayout {
     this.byKey = new Map(columns.map((column) => [column.key, column]));
     this.byName = new Map(columns.map((column) => [foldName(column.field.name), column]));
     this.required = columns.filter((column) => column.isRequired);
+  }
+
+  /** Notes which column to expect after `previous` in the next row. */
+  link(previous: Column | undefined, column: Column): void {
+    if (previous === undefined) this.first = column;
+    else previous.next = column;
   }
 }
 

@@ -39,12 +39,28 @@ export class ProtoSink extends ByteWriter implements RowSink {
       this.varint(column.tag);
       if (wire === Wire.integer) this.int64(stored as number | bigint);
       else if (wire === Wire.bool) this.bytes[this.at++] = stored ? 1 : 0;
-      else if (wire === Wire.double) this.at = this.bytes.writeDoubleLE(stored as number, this.at);
+      else if (wire === Wire.double) this.double(stored as number);
       else {
         this.varint((stored as Buffer).length);
         this.at += (stored as Buffer).copy(this.bytes, this.at);
       }
     }
+  }
+
+  /** Writes text that is UTF-8 already. It reads up to three bytes past `end`. */
+  copy(column: Column, source: DataView, start: number, end: number): void {
+    const length = end - start;
+    this.reserve(SMALL_FIELD + length);
+    this.varint(column.tag);
+    this.varint(length);
+    const { words, at } = this;
+    for (let done = 0; done < length; done += 4) words.setInt32(at + done, source.getInt32(start + done, true), true);
+    this.at = at + length;
+  }
+
+  private double(value: number): void {
+    this.words.setFloat64(this.at, value, true);
+    this.at += 8;
   }
 
   private text(tag: number, text: string): void {

@@ -7,7 +7,7 @@ import { checkNesting, JsonLimitError } from './value.ts';
 /** A double holds any 15 digits, so only a number this long can change. */
 const LONG_NUMBER = 16;
 /** Shorter texts cannot take much memory, and their nesting is checked by whatever walks them. */
-const MEASURE_FROM_LENGTH = 128 * 1024;
+export const MEASURE_FROM_LENGTH = 128 * 1024;
 /** An object with more keys than the widest table is a map, whose keys all differ and each take memory. */
 const RECORD_KEYS = 10_000;
 const HUGE_EXPONENT = /\d[eE][-+]?\d{3,}\s*(?:[,\]}]|$)/;

@@ -1,5 +1,6 @@
 import { MiB } from '../limits.ts';
 import type { Route } from '../routing/route.ts';
+import { TranscodedRecord } from '../routing/transcoded.ts';
 import type { Hold } from './admission.ts';
 import { Counters, Counts } from './counters.ts';
 import { type DeliveryOptions, deliver } from './deliver.ts';
@@ -32,7 +33,7 @@ export async function ingest(
   const { envelopes } = streamingOf(route);
   const fresh = messages.filter(({ envelope, replays }) => replays || !envelopes.has(envelope.id));
   if (fresh.length < messages.length) countRepeats(route, messages.length - fresh.length, receipt);
-  await deliverAll(route, inputsOf(fresh, options.hold), options, receipt);
+  await deliverAll(route, inputsOf(route, fresh, options.hold), options, receipt);
 
   // A sender that resends after a fix to the config expects its refused rows to get another try.
   const unfinished =
@@ -63,7 +64,8 @@ export async function deliverAll(
         characters = 0;
       }
       chunk.push(input);
-      if (!input.refusal && typeof input.text === 'string') characters += input.text.length;
+      if (input instanceof TranscodedRecord) characters += input.length;
+      else if (!input.refusal && typeof input.text === 'string') characters += input.text.length;
     }
     if (chunk.length > 0) await deliver(route, chunk, options, receipt);
     for (const delivery of flying) await delivery;
@@ -75,11 +77,11 @@ export async function deliverAll(
   }
 }
 
-function* inputsOf(messages: readonly Message[], hold: Hold | undefined): Generator<Input> {
+function* inputsOf(route: Route, messages: readonly Message[], hold: Hold | undefined): Generator<Input> {
   for (const message of messages) {
     const body = inflate(message.bytes);
     if (body !== message.bytes && !(body instanceof Refusal)) hold?.add(body.length);
-    yield* readMessage(message, body);
+    yield* readMessage(message, body, route.shortcutFor(message));
   }
 }
 

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { gunzipSync } from 'node:zlib';
 import { messageOf } from '../errors.ts';
+import { CLOSE_OBJECT, OPEN_OBJECT } from '../json/cursor.ts';
 import { parseJson } from '../json/parse.ts';
 import { stringifyJson } from '../json/stringify.ts';
 import { isJsonObject, JsonLimitError, kindOf } from '../json/value.ts';
@@ -19,7 +20,11 @@ const TOO_MANY = new Refusal(
 );
 /** A line that is an object by itself. In JSON that is spread over lines, such a line is indented or has a comma. */
 const OBJECT_LINE = /(?:^|\n)\{[^\n]*\}[ \t\r]*(?:\n|$)/;
+const NEWLINE = 0x0a;
 const decoder = new TextDecoder();
+
+/** Reads the record in a stretch of valid UTF-8 in some faster way, or gives nothing. */
+export type Shortcut = (index: number, source: Buffer, start: number, end: number) => Input | undefined;
 
 const isGzip = (bytes: Buffer): boolean => bytes[0] === 0x1f && bytes[1] === 0x8b;
 
@@ -40,10 +45,17 @@ export function inflate(bytes: Buffer): Buffer | Refusal {
 }
 
 /** The records in a message, parsed as they are asked for, so that a long one is never all in memory. */
-export function readMessage(message: Message, body: Buffer | Refusal = inflate(message.bytes)): Iterable<Input> {
+export function readMessage(
+  message: Message,
+  body: Buffer | Refusal = inflate(message.bytes),
+  shortcut?: Shortcut,
+): Iterable<Input> {
   if (body instanceof Refusal) return [refuseMessage(message, body)];
   if (!isUtf8(body))
     return [refuseMessage(message, new Refusal('invalid-json', `The body is not UTF-8 text. ${HOW_TO_SEND}`))];
+  if (beginsWithLines(body)) return readLines(message, body, shortcut);
+  const record = shortcut?.(0, body, 0, body.length);
+  if (record) return [record];
   const text = decoder.decode(body);
   const value = tryParse(text);
   if (isJsonObject(value) && !(value instanceof Refusal)) return [readRecord(message, 0, value, text)];
@@ -51,7 +63,7 @@ export function readMessage(message: Message, body: Buffer | Refusal = inflate(m
   if (!(value instanceof Refusal)) return [refuseMessage(message, notAnObject(value))];
   const isLines =
     value.reason !== 'too-large' && !/^\s*\[/.test(text) && text.trim().includes('\n') && OBJECT_LINE.test(text);
-  return isLines ? readLines(message, text) : [refuseMessage(message, value)];
+  return isLines ? readLines(message, Buffer.from(text), shortcut) : [refuseMessage(message, value)];
 }
 
 export function refuseMessage({ envelope, bytes, mayBeWritten, replays }: Message, refusal: Refusal): Input {
@@ -85,14 +97,31 @@ function readArray(message: Message, elements: unknown[], text: string): Input[]
   return elements.map((element, index) => readRecord(message, index, element, () => textOf(index)));
 }
 
-function* readLines(message: Message, text: string): Generator<Input> {
-  const lines = text.split('\n', 2 * LIMITS.recordsPerMessage + 2);
-  const filled = lines.filter((line) => line.length > 0 && (line[0] === '{' || line.trim() !== ''));
-  if (filled.length > LIMITS.recordsPerMessage || lines.length > 2 * LIMITS.recordsPerMessage + 1) {
-    yield refuseMessage(message, TOO_MANY);
-    return;
+/** No one JSON text has an object straight after another. */
+function beginsWithLines(body: Buffer): boolean {
+  const end = body.indexOf(NEWLINE);
+  if (end < 0 || body[0] !== OPEN_OBJECT || body[end + 1] !== OPEN_OBJECT) return false;
+  return body[body[end - 1] === 0x0d ? end - 2 : end - 1] === CLOSE_OBJECT;
+}
+
+function* readLines(message: Message, body: Buffer, shortcut: Shortcut | undefined): Generator<Input> {
+  /** The start and the end of each line that is not blank, in turn. */
+  const bounds: number[] = [];
+  for (let start = 0, lines = 1; start < body.length; lines++) {
+    const newline = body.indexOf(NEWLINE, start);
+    const end = newline < 0 ? body.length : newline;
+    if (body[start] === OPEN_OBJECT || body.toString('utf8', start, end).trim() !== '') bounds.push(start, end);
+    if (bounds.length > 2 * LIMITS.recordsPerMessage || lines > 2 * LIMITS.recordsPerMessage + 1) {
+      yield refuseMessage(message, TOO_MANY);
+      return;
+    }
+    start = end + 1;
   }
-  for (let index = 0; index < filled.length; index++) yield parseRecord(message, index, filled[index]!);
+  for (let index = 0; 2 * index < bounds.length; index++) {
+    const start = bounds[2 * index]!;
+    const end = bounds[2 * index + 1]!;
+    yield shortcut?.(index, body, start, end) ?? parseRecord(message, index, body.toString('utf8', start, end));
+  }
 }
 
 /** The value that some JSON spells, or a `Refusal`. */

@@ -34,6 +34,15 @@ export function isNamedByContent({ table, templateSuffix = '', time }: RouteOpti
   });
 }
 
+/** Whether a table's name depends on a record, and not just on its envelope. */
+export function isNamedByBody({ table, templateSuffix = '', time }: RouteOptions): boolean {
+  return [table, templateSuffix].some((name) => {
+    if (typeof name !== 'string') return true;
+    const { references, hasDates } = new Template(name);
+    return references.some(({ readsRecord }) => readsRecord) || (hasDates && time !== undefined);
+  });
+}
+
 /** Picks each row's table, within what the route allows. */
 export class Destinations {
   private readonly nameOf: Namer;

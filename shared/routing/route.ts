@@ -1,8 +1,9 @@
 import { messageOf } from '../errors.ts';
 import { stringifyJson } from '../json/stringify.ts';
 import { asJson, isJsonObject, JsonLimitError, type JsonObject, kindOf } from '../json/value.ts';
-import type { Input, InputRecord } from '../pipeline/envelope.ts';
+import type { Input, InputRecord, Message } from '../pipeline/envelope.ts';
 import { Refusal, Setback } from '../pipeline/outcome.ts';
+import type { Shortcut } from '../pipeline/read-message.ts';
 import { finishesBy } from '../runtime/deadline.ts';
 import { digest } from '../runtime/digest.ts';
 import { SECOND } from '../runtime/durations.ts';
@@ -10,11 +11,12 @@ import type { Instance } from '../runtime/instance.ts';
 import { ID_COLUMN } from '../schema/fields.ts';
 import { TableRules } from '../tables/table-rules.ts';
 import { type ChangeOf, changesOf } from './changes.ts';
-import { Destinations, isNamedByContent } from './destinations.ts';
+import { Destinations, isNamedByBody, isNamedByContent } from './destinations.ts';
 import { RetryLater, type SluiceEvent } from './event.ts';
 import type { RouteOptions } from './options.ts';
 import { Redaction } from './redaction.ts';
 import { Routed, RoutedRow } from './routed.ts';
+import { TranscodedRecord } from './transcoded.ts';
 import { type ValueSource, valueSource } from './value-source.ts';
 
 /** Async transforms often call another service, which a whole batch at once would flood. */
@@ -29,7 +31,7 @@ class RecordEvent implements SluiceEvent {
   readonly #time: number;
 
   constructor(
-    { envelope, index }: InputRecord,
+    { envelope, index }: Pick<InputRecord, 'envelope' | 'index'>,
     readonly body: JsonObject,
   ) {
     this.id = envelope.id;
@@ -59,6 +61,7 @@ export class Route {
   readonly destinations: Destinations;
   private readonly changeOf: ChangeOf | undefined;
   private readonly ownId: ValueSource | undefined;
+  private readonly readsBodies: boolean;
 
   constructor(
     readonly instance: Instance,
@@ -76,6 +79,25 @@ export class Route {
     this.destinations = new Destinations(instance, options, this.rules);
     this.changeOf = key || primaryKey ? changesOf(options, this.rules.zone) : undefined;
     this.ownId = options.id === undefined ? undefined : valueSource(options.id, 'id');
+    this.readsBodies =
+      Boolean(options.filter ?? options.transform ?? this.changeOf ?? this.ownId) ||
+      !this.redaction.isEmpty ||
+      isNamedByBody(options);
+  }
+
+  /** A way to make a message's rows without parsing it, if nothing reads its records and their table is known. */
+  shortcutFor(message: Message): Shortcut | undefined {
+    if (this.readsBodies) return undefined;
+    const { envelope } = message;
+    const target = this.destinations.resolve(new RecordEvent({ envelope, index: 0 }, {}), {});
+    if (target instanceof Refusal) return undefined;
+    const state = target.table.known();
+    if (!state || state.isBehind || state.declared?.validate) return undefined;
+    return (index, source, start, end) => {
+      const rowId = `${this.stemOf(envelope.id, index)}0`;
+      const record = new TranscodedRecord(message, index, target, rowId, source, start, end);
+      return record.transcode(state.layout) ? record : undefined;
+    };
   }
 
   /** Accounts for every input, and never throws. It gives a promise only if a transform does. */
@@ -92,6 +114,7 @@ export class Route {
     while (at < inputs.length && running.length < CONCURRENT_TRANSFORMS) {
       const input = inputs[at++]!;
       if (input.refusal) routed.fail(input, input.refusal);
+      else if (input instanceof TranscodedRecord) routed.add(input.target, input.row);
       else {
         try {
           this.routeRecord(input, routed, running);
@@ -131,9 +154,7 @@ export class Route {
     }
     const ownId = this.ownId?.read(event, event.body);
     const stem =
-      kindOf(ownId) === 'null' || ownId === ''
-        ? `${this.name}:${event.id}:${event.index}:`
-        : `${this.name}=${spellId(ownId)}:`;
+      kindOf(ownId) === 'null' || ownId === '' ? this.stemOf(event.id, event.index) : `${this.name}=${spellId(ownId)}:`;
     if (!transform) {
       this.place(record, event, [event.body], stem, routed);
       return;
@@ -154,6 +175,11 @@ export class Route {
       ),
     };
     running.push(entry);
+  }
+
+  /** A row's id, less its position among the rows of its record. */
+  private stemOf(envelopeId: string, index: number): string {
+    return `${this.name}:${envelopeId}:${index}:`;
   }
 
   private place(

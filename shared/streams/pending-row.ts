@@ -1,5 +1,6 @@
 import type { Span } from '../encoding/byte-writer.ts';
 import type { Change, RowToFit } from '../encoding/fitter.ts';
+import type { Layout } from '../encoding/layout.ts';
 import type { JsonObject } from '../json/value.ts';
 import type { RowOutcome } from '../pipeline/outcome.ts';
 
@@ -11,16 +12,26 @@ export class PendingRow implements RowToFit, Span {
   start = 0;
   end = 0;
   rescued = 0;
+  /** The layout that its bytes were made for, if they came before it reached a writer. */
+  transcodedFor: Layout | undefined = undefined;
   outcome: RowOutcome | undefined = undefined;
   /** Whether an attempt, here or before, may have landed without saying so. */
   mayBeWritten = false;
 
   constructor(
-    public value: JsonObject,
+    private object: JsonObject,
     readonly id: string,
     readonly time: number,
     readonly change: Change | undefined,
   ) {}
+
+  get value(): JsonObject {
+    return this.object;
+  }
+
+  set value(value: JsonObject) {
+    this.object = value;
+  }
 
   /** Whether a load job may write the row if it is too large for an append. */
   get mayBeLoaded(): boolean {

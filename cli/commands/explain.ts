@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { addDropOptions, type DropOptions, explainDrop, isForBucket } from '../dropped-files.ts';
 import { explainMessages } from '../explain-input.ts';
 import { openInput } from '../input-lines.ts';
 import { addMessageOptions, type MessageOptions, messagesOf } from '../messages.ts';
@@ -8,11 +9,11 @@ import { withProgress } from '../output/progress.ts';
 import { print } from '../output/terminal.ts';
 import { openSession } from '../session/index.ts';
 
-type Options = GlobalOptions & MessageOptions & { route?: string; format: 'text' | 'json' };
+type Options = GlobalOptions & MessageOptions & DropOptions & { route?: string; format: 'text' | 'json' };
 
 export function define(command: Command): void {
-  addMessageOptions(command)
-    .argument('<file>', 'what `sluice publish` takes')
+  addDropOptions(addMessageOptions(command))
+    .argument('<file>', 'what `sluice publish` or `sluice drop` takes')
     .addOption(
       new Option('--route <name>', "try one route, such as a webhook's, whatever its source").conflicts('topic'),
     )
@@ -21,6 +22,7 @@ export function define(command: Command): void {
       'after',
       examples(
         'sluice explain clicks.ndjson --table clicks',
+        'sluice explain may.csv --folder sales/eu',
         'sluice explain push.json --route github --attribute x-github-event=push',
         'sluice explain orders.ndjson --topic orders --project acme',
       ),
@@ -29,7 +31,9 @@ export function define(command: Command): void {
       const options = command.optsWithGlobals<Options>();
       const input = await openInput(file);
       const { instance } = await openSession(options);
-      const explaining = explainMessages(instance, messagesOf(file, input), options);
+      const explaining = isForBucket(instance.config, file, options)
+        ? explainDrop(instance, file, options)
+        : explainMessages(instance, messagesOf(file, input), options);
       const explanations = await withProgress(() => `Reading ${file}`, explaining);
       if (options.format === 'json') print(JSON.stringify(explanations, null, 2));
       else printExplanations(explanations);

@@ -50,7 +50,7 @@ export function manifestOf(config: Config, deployment: Deployment) {
       ...(expireAfterDays && { [PAYLOAD_PREFIX]: Math.ceil(expireAfterDays) + PAYLOAD_GRACE_DAYS }),
     },
     source_bucket: deployment.bucket('sluice-source'),
-    notifications: plan.notifications.map((notification) => ({ bucket: plan.stagingBucket, ...notification })),
+    notifications: plan.notifications,
     schedules: byName(
       plan.schedules.map(({ name, cron, timeZone = 'Etc/UTC', function: calls, body }) => [
         name,

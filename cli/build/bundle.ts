@@ -7,7 +7,6 @@ import type { FunctionName } from '../../shared/deployment/deployment.ts';
 import { ConfigError } from '../../shared/errors.ts';
 import { ownPackages } from '../config-file.ts';
 import { readSchemaFiles } from './schema-files.ts';
-import { tasksClientJson } from './tasks-client.ts';
 
 /** A config, and the file that it came from unless it is the default one. */
 export interface ConfigSource {
@@ -54,7 +53,7 @@ export async function bundleFunction(name: FunctionName, { config, file }: Confi
     // Storage's HTTP client knows an abort signal by the name of its class, and users' code may do the like.
     keepNames: true,
     logLevel: 'silent',
-    plugins: [ownPackages(), noLocalCloud, tasksClientJson],
+    plugins: [ownPackages(), noLocalCloud],
   }).catch(({ errors }: BuildFailure) => {
     const problems = errors.map(({ text, location }) =>
       location ? `${location.file}:${location.line}: ${text}` : text,

@@ -1,8 +1,7 @@
-import type { Client, ClientUnaryCall } from '@grpc/grpc-js';
 import protobuf from 'protobufjs';
 import { DELIVERY_POLICY } from '../deployment/plan.ts';
 import type { PubSubMessage } from '../events/push.ts';
-import { openChannel, routedTo, signedBy } from '../google/grpc.ts';
+import { GrpcService, routedTo } from '../google/grpc.ts';
 import { insist } from '../google/insist.ts';
 import { SECOND } from '../runtime/durations.ts';
 import type { Instance } from '../runtime/instance.ts';
@@ -39,16 +38,12 @@ export interface LeasedMessage extends PubSubMessage {
   ackId: Buffer;
 }
 
-function openSubscriber(instance: Instance): Client {
-  const client = openChannel(instance.access, 'pubsub');
-  instance.onClose(() => client.close());
-  return client;
-}
+const openSubscriber = (instance: Instance): GrpcService => new GrpcService(instance, 'pubsub');
 
 /** Sluice's pull subscription to a topic. */
 export class Subscription {
   private readonly name: string;
-  private readonly pulls = new Set<ClientUnaryCall>();
+  private readonly pulls = new AbortController();
 
   constructor(
     private readonly instance: Instance,
@@ -59,7 +54,7 @@ export class Subscription {
 
   /** Waits until there are messages, or until `cancelPulls`. It can give none although a backlog remains. */
   async pull(): Promise<LeasedMessage[]> {
-    const answer = await this.call('Pull', { maxMessages: MESSAGES_PER_PULL }, this.pulls);
+    const answer = await this.call('Pull', { maxMessages: MESSAGES_PER_PULL }, this.pulls.signal);
     const { messages } = Pulled.decode(answer) as unknown as { messages: Received[] };
     return messages.map(({ ackId, deliveryAttempt, message: { id, data, attributes, publishTime } }) => ({
       id,
@@ -73,7 +68,7 @@ export class Subscription {
   }
 
   cancelPulls(): void {
-    for (const call of this.pulls) call.cancel();
+    this.pulls.abort();
   }
 
   acknowledge(messages: readonly LeasedMessage[]): Promise<void> {
@@ -94,23 +89,16 @@ export class Subscription {
     await insist(() => this.call(method, { ackIds: messages.map(({ ackId }) => ackId), seconds }));
   }
 
-  private call(method: string, request: object, open?: Set<ClientUnaryCall>): Promise<Buffer> {
-    const { instance, name } = this;
-    return new Promise((resolve, reject) => {
-      const call = instance.once(openSubscriber).makeUnaryRequest(
-        `/google.pubsub.v1.Subscriber/${method}`,
-        (fields) => root.lookupType(method).encode(fields).finish() as Buffer,
-        (answer) => answer,
-        { subscription: name, ...request },
-        routedTo('subscription', name),
-        { credentials: signedBy(instance.access), deadline: Date.now() + ANSWER_WITHIN_MS },
-        (error, answer) => {
-          open?.delete(call);
-          if (error) reject(error);
-          else resolve(answer!);
-        },
-      );
-      open?.add(call);
+  private call(method: string, fields: object, signal?: AbortSignal): Promise<Buffer> {
+    return this.instance.once(openSubscriber).call({
+      path: `/google.pubsub.v1.Subscriber/${method}`,
+      request: root
+        .lookupType(method)
+        .encode({ subscription: this.name, ...fields })
+        .finish(),
+      metadata: routedTo('subscription', this.name),
+      timeoutMs: ANSWER_WITHIN_MS,
+      signal,
     });
   }
 }

@@ -1,6 +1,7 @@
 import { type CallCredentials, Client, credentials, Metadata } from '@grpc/grpc-js';
 import { MiB } from '../limits.ts';
 import { MINUTE } from '../runtime/durations.ts';
+import type { Instance } from '../runtime/instance.ts';
 import type { Access } from './access.ts';
 
 // The calls that carry rows go straight over gRPC: the generated clients are slow to load and copy every message.
@@ -36,3 +37,49 @@ export function routedTo(field: string, resource: string): Metadata {
   metadata.set('x-goog-request-params', `${field}=${encodeURIComponent(resource)}`);
   return metadata;
 }
+
+export interface UnaryCall {
+  /** `/package.Service/Method` */
+  path: string;
+  request: Uint8Array;
+  metadata: Metadata;
+  timeoutMs: number;
+  signal?: AbortSignal;
+}
+
+/** One of Google's services, for calls with one request and one answer. It connects on first use. */
+export class GrpcService {
+  private readonly client: Client;
+
+  constructor(
+    private readonly instance: Instance,
+    service: string,
+  ) {
+    this.client = openChannel(instance.access, service);
+    instance.onClose(() => this.client.close());
+  }
+
+  /** Makes one call, and gives the bytes of its answer. */
+  call({ path, request, metadata, timeoutMs, signal }: UnaryCall): Promise<Buffer> {
+    const options = { credentials: signedBy(this.instance.access), deadline: Date.now() + timeoutMs };
+    return new Promise((resolve, reject) => {
+      const cancel = (): void => call.cancel();
+      const call = this.client.makeUnaryRequest(
+        path,
+        asItIs,
+        asItIs,
+        request as Buffer,
+        metadata,
+        options,
+        (error, answer) => {
+          signal?.removeEventListener('abort', cancel);
+          if (error) reject(error);
+          else resolve(answer!);
+        },
+      );
+      signal?.addEventListener('abort', cancel);
+    });
+  }
+}
+
+export const asItIs = (bytes: Buffer): Buffer => bytes;

@@ -5,7 +5,8 @@ import type { Hold } from '../pipeline/admission.ts';
 import { SECOND } from '../runtime/durations.ts';
 import { HttpError } from './reply.ts';
 
-const CHANNEL = 'http.server.request.start';
+/** Fires for each request, before any listener of its server sees it. */
+export const REQUEST_START = 'http.server.request.start';
 const CONTENT_TYPE = Symbol('content type');
 /** A body is refused after `slowSeconds` in a row below this rate, or after `seconds` in all. */
 const PACE = { bytesPerSecond: 32 * 1024, slowSeconds: 4, seconds: 60 };
@@ -25,8 +26,8 @@ export function claimBodies(isOwn: (server: Server) => boolean): () => void {
     // The framework answers a path that it cannot decode with a page of its own. None of Sluice's has an escape.
     request.url = request.url?.replace(/^[^?]*/, (path) => path.replaceAll('%', '%25'));
   };
-  subscribe(CHANNEL, hide);
-  return () => unsubscribe(CHANNEL, hide);
+  subscribe(REQUEST_START, hide);
+  return () => unsubscribe(REQUEST_START, hide);
 }
 
 /** The header that `claimBodies` has hidden. */

@@ -1,8 +1,10 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import type { RequestListener, Server } from 'node:http';
 import { http } from '@google-cloud/functions-framework';
 import { parseConfig } from '../config/config.ts';
 import { Deployment, type FunctionName } from '../deployment/deployment.ts';
 import { Instance } from '../runtime/instance.ts';
-import { claimBodies } from './body.ts';
+import { claimBodies, REQUEST_START } from './body.ts';
 import { listenerOf, type SluiceFunction } from './handler.ts';
 
 /** The whole of a deployed entry point: registers a function, under its name, in a process that serves nothing else. */
@@ -20,10 +22,24 @@ export function serve(
   const instance = new Instance({ config, deployment, clock: local ? { now: () => Date.now() + skippedMs } : Date });
   const listener = listenerOf(instance, start);
   claimBodies(() => true);
-  http(name, (request, response) => {
+  const answer: RequestListener = (request, response) => {
     if (local) skippedMs = Math.max(skippedMs, Number(request.headers['x-local-time'] ?? 0) - Date.now());
     listener(request, response);
-  });
+  };
+  http(name, answer);
+  if (process.env.FUNCTION_TARGET === name) skipMiddleware(answer);
   // The framework exits at once on SIGTERM, which leaves time only to log the last counts.
   process.on('exit', () => void instance.close());
+}
+
+/**
+ * Has the framework's server hand requests straight to the function. Sluice uses none of the middleware in between,
+ * which costs several times what a message does, and whose async hooks slow every promise in the process.
+ */
+function skipMiddleware(listener: RequestListener): void {
+  subscribe(REQUEST_START, function takeOver(event) {
+    (event as { server: Server }).server.removeAllListeners('request').on('request', listener);
+    // A channel goes through its subscribers by position, so this one must not leave while they are being called.
+    process.nextTick(unsubscribe, REQUEST_START, takeOver);
+  });
 }

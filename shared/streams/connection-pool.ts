@@ -1,6 +1,6 @@
 import type { Client } from '@grpc/grpc-js';
 import type { Descriptor } from '../encoding/descriptor.ts';
-import { openChannel, routedTo, signedBy } from '../google/grpc.ts';
+import { asItIs, openChannel, routedTo, signedBy } from '../google/grpc.ts';
 import { MiB } from '../limits.ts';
 import { MINUTE } from '../runtime/durations.ts';
 import type { Instance } from '../runtime/instance.ts';
@@ -61,7 +61,7 @@ export class ConnectionPool {
     const { access } = this.instance;
     const call = channel.client.makeBidiStreamRequest(
       APPEND_ROWS,
-      (request: Buffer) => request,
+      asItIs,
       decodeResponse,
       routedTo('write_stream', stream),
       { credentials: signedBy(access) },

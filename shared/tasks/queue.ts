@@ -1,4 +1,3 @@
-import type { CloudTasksClient } from '@google-cloud/tasks';
 import type { FunctionName } from '../deployment/deployment.ts';
 import { messageOf } from '../errors.ts';
 import { ignore } from '../google/failures.ts';
@@ -6,13 +5,13 @@ import { insist } from '../google/insist.ts';
 import { createObject } from '../google/storage.ts';
 import { finishesBy } from '../runtime/deadline.ts';
 import { digest } from '../runtime/digest.ts';
-import { MINUTE, SECOND } from '../runtime/durations.ts';
+import { MINUTE } from '../runtime/durations.ts';
 import type { Instance } from '../runtime/instance.ts';
+import { createTask } from './cloud-tasks.ts';
 import { pack, TASK_VERSION, type Task, type TaskKind } from './task.ts';
 
 /** A whole task may take 1 MiB. */
 const INLINE_BYTES = 900_000;
-const CREATE_WITHIN_MS = 5 * SECOND;
 /** Past this a task is parked as well, which leaves a webhook time to answer when Cloud Tasks hangs. */
 const PARK_AFTER_MS = 700;
 const MOST_OVERDUE = 8;
@@ -31,13 +30,6 @@ export interface Booking {
   /** When to run, on the instance's clock. By default, now. */
   at?: number;
   attempt?: number;
-}
-
-async function openTasks(instance: Instance): Promise<CloudTasksClient> {
-  const { CloudTasksClient } = await import('@google-cloud/tasks');
-  const client = new CloudTasksClient(await instance.access.grpcClientOptions());
-  instance.onClose(() => client.close());
-  return client;
 }
 
 /** Makes work durable until it has run. */
@@ -62,7 +54,7 @@ export class TaskQueue {
   async put(task: Task, at: number): Promise<void> {
     const json = JSON.stringify(task);
     const name = digest(json);
-    const [bytes] = await Promise.all([pack(json), this.instance.once(openTasks)]);
+    const bytes = await pack(json);
     const park = (): Promise<boolean> => this.store(`${PARKED_PREFIX}${Math.round(at)}-${name}`, bytes);
     if (
       this.overdue >= MOST_OVERDUE &&
@@ -86,7 +78,6 @@ export class TaskQueue {
 
   /** Hands a packed task to Cloud Tasks, by reference if it is large. */
   async enqueue(name: string, runsIn: FunctionName, bytes: Buffer, at: number): Promise<void> {
-    const { deployment } = this.instance;
     let body = bytes;
     if (bytes.length > INLINE_BYTES) {
       await this.store(STAGED_PREFIX + name, bytes);
@@ -99,22 +90,10 @@ export class TaskQueue {
       };
       body = await pack(JSON.stringify(reference));
     }
-    const url = deployment.functionUrl(runsIn);
-    const task = {
-      name: `${deployment.queue}/tasks/${name}`,
-      scheduleTime: { seconds: Math.floor(at / SECOND), nanos: Math.floor(at % SECOND) * 1e6 },
-      dispatchDeadline: { seconds: (runsIn === 'files' ? READ_FILE_WITHIN_MS : RUN_WITHIN_MS) / SECOND },
-      httpRequest: {
-        url: url + TASK_PATH,
-        headers: { 'Content-Type': 'application/octet-stream' },
-        body,
-        oidcToken: { serviceAccountEmail: deployment.invoker, audience: url },
-      },
-    };
-    const client = await this.instance.once(openTasks);
-    await insist(() => client.createTask({ parent: deployment.queue, task }, { timeout: CREATE_WITHIN_MS }), 3).catch(
-      ignore('already-exists'),
-    );
+    const url = this.instance.deployment.functionUrl(runsIn);
+    const runWithinMs = runsIn === 'files' ? READ_FILE_WITHIN_MS : RUN_WITHIN_MS;
+    const task = { name, at, runWithinMs, url, path: TASK_PATH, body };
+    await insist(() => createTask(this.instance, task), 3).catch(ignore('already-exists'));
   }
 
   private store(name: string, bytes: Buffer): Promise<boolean> {

@@ -9,9 +9,9 @@ import { explainFile } from '../shared/files/explain.ts';
 import { NamePattern } from '../shared/files/name-pattern.ts';
 import type { SourceFile } from '../shared/formats/index.ts';
 import type { Instance } from '../shared/runtime/instance.ts';
-import { openInput } from './input-lines.ts';
 import type { MessageOptions } from './messages.ts';
-
+import { openInput } from './open-input.ts';
+import { chooseSource } from './sources.ts';
 export interface DropOptions {
   bucket?: string;
   table?: string;
@@ -24,13 +24,8 @@ export function addDropOptions(command: Command): Command {
     .option('--folder <path>', 'the folder in the bucket, for a route that matches names');
 }
 
-export function bucketOf({ routes }: Config, { bucket: named }: DropOptions): string {
-  const buckets = [...new Set(routes.flatMap(({ from }) => ('bucket' in from ? [from.bucket] : [])))];
-  const bucket = named ?? (buckets.length === 1 ? buckets[0]! : 'landing');
-  if (buckets.includes(bucket)) return bucket;
-  if (buckets.length === 0) throw new ConfigError('No route takes a bucket. Add one with `from: { bucket }`.');
-  const problem = named === undefined ? 'The config has several buckets' : `No route takes bucket "${named}"`;
-  throw new ConfigError(`${problem}. Give --bucket one of: ${buckets.join(', ')}.`);
+export function bucketOf(config: Config, { bucket: named }: DropOptions): string {
+  return chooseSource(config, 'bucket', named, 'landing');
 }
 
 /** With no folder given, the first that a route takes of `NAME`, `STEM/NAME` and the path as it was typed. */

@@ -6,7 +6,7 @@ import type { Message } from '../shared/pipeline/envelope.ts';
 import { readMessage } from '../shared/pipeline/read-message.ts';
 import { Routes } from '../shared/routing/routes.ts';
 import type { Instance } from '../shared/runtime/instance.ts';
-import { addressOf, attributesOf, type MessageOptions, type NumberedMessage } from './messages.ts';
+import { attributesOf, type MessageOptions, type NumberedMessage, topicOf } from './messages.ts';
 
 /** What would become of messages if they were published, or with `route`, given straight to that route. */
 export async function explainMessages(
@@ -21,7 +21,7 @@ export async function explainMessages(
       yield { envelope: { source, id: `line ${line}`, time, attributes }, bytes };
   }
   if (options.route === undefined) {
-    const { topic } = addressOf(instance.config, options);
+    const topic = topicOf(instance.config, options);
     return explainTopic(instance, topic, enveloped(TOPIC_SOURCE + topic));
   }
   const routes = instance.get(Routes);

@@ -1,9 +1,10 @@
 import { Readable } from 'node:stream';
 import type { Command } from 'commander';
 import type { Config } from '../shared/config/config.ts';
-import { ConfigError, SluiceError } from '../shared/errors.ts';
+import { SluiceError } from '../shared/errors.ts';
 import { plainBlocks } from '../shared/formats/bytes.ts';
 import { namedValue } from './options.ts';
+import { chooseSource } from './sources.ts';
 
 /** The most that Pub/Sub takes in a message. */
 const MESSAGE_BYTES = 10_000_000;
@@ -28,26 +29,12 @@ export function addMessageOptions(command: Command): Command {
     .option('--attribute <name=value>', 'set an attribute; may be repeated', namedValue);
 }
 
-export function topicsOf({ routes }: Config): string[] {
-  return [...new Set(routes.flatMap(({ from }) => ('topic' in from ? [from.topic] : [])))];
+export function topicOf(config: Config, { topic }: MessageOptions): string {
+  return chooseSource(config, 'topic', topic, 'events');
 }
 
 export function attributesOf({ table, attribute }: MessageOptions): Record<string, string> {
   return { ...attribute, ...(table !== undefined && { table }) };
-}
-
-/** The topic and attributes that the options stand for. */
-export function addressOf(
-  config: Config,
-  options: MessageOptions,
-): { topic: string; attributes: Record<string, string> } {
-  const named = options.topic;
-  const topics = topicsOf(config);
-  const topic = named ?? (topics.length === 1 ? topics[0]! : 'events');
-  if (topics.includes(topic)) return { topic, attributes: attributesOf(options) };
-  if (topics.length === 0) throw new ConfigError('No route takes a topic. Add one with `from: { topic }`.');
-  const problem = named === undefined ? 'The config has several topics' : `No route takes topic "${named}"`;
-  throw new ConfigError(`${problem}. Give --topic one of: ${topics.join(', ')}.`);
 }
 
 /**

@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
 import { addDropOptions, type DropOptions, explainDrop, isForBucket } from '../dropped-files.ts';
 import { explainMessages } from '../explain-input.ts';
-import { openInput } from '../input-lines.ts';
 import { addMessageOptions, type MessageOptions, messagesOf } from '../messages.ts';
+import { openInput } from '../open-input.ts';
 import { examples, type GlobalOptions } from '../options.ts';
 import { printExplanations } from '../output/explanation.ts';
 import { withProgress } from '../output/progress.ts';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { type OutgoingMessage, publish } from '../../shared/google/pubsub.ts';
-import { openInput } from '../input-lines.ts';
-import { addMessageOptions, addressOf, type MessageOptions, messagesOf } from '../messages.ts';
+import { addMessageOptions, attributesOf, type MessageOptions, messagesOf, topicOf } from '../messages.ts';
+import { openInput } from '../open-input.ts';
 import { addFaultOptions, examples } from '../options.ts';
 import { settleAndReport } from '../output/counts.ts';
 import { withProgress } from '../output/progress.ts';
@@ -23,7 +23,8 @@ export function define(command: Command): void {
       const options = command.optsWithGlobals<SessionOptions & MessageOptions>();
       const input = await openInput(file);
       const session = await openSession(options);
-      const { topic, attributes } = addressOf(session.instance.config, options);
+      const topic = topicOf(session.instance.config, options);
+      const attributes = attributesOf(options);
       let count = 0;
       let unreadable: unknown;
       async function* messages(): AsyncGenerator<OutgoingMessage> {

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import { SluiceError } from '../../shared/errors.ts';
 import { type SendOptions, sendDelivery } from '../../shared/webhooks/send.ts';
 import { EXIT } from '../exit.ts';
-import { openInput } from '../input-lines.ts';
+import { openInput } from '../open-input.ts';
 import { examples, namedValue } from '../options.ts';
 import { settleAndReport } from '../output/counts.ts';
 import { note } from '../output/terminal.ts';

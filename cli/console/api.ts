@@ -1,15 +1,14 @@
-import { text } from 'node:stream/consumers';
+import { readBody } from '../../shared/http/body.ts';
 import type { Counts } from '../../shared/pipeline/counters.ts';
 import type { Instance } from '../../shared/runtime/instance.ts';
-import { webhookSources } from '../../shared/webhooks/sources.ts';
 import type { Activity } from '../dev/activity.ts';
 import type { ConfigWatch } from '../dev/config-watch.ts';
-import { topicsOf } from '../messages.ts';
+import { describeSource, sourceNames } from '../sources.ts';
 import { deadLettersApi } from './dead-letters.ts';
 import { queryGrid } from './grid.ts';
+import { loadsGrid } from './loads.ts';
 import type { Overview, RouteView } from './protocol.ts';
 import type { Api } from './server.ts';
-import { describeSource } from './sources.ts';
 import { tablesApi } from './tables.ts';
 import { tryApi } from './try.ts';
 
@@ -23,7 +22,8 @@ export interface ConsoleTarget {
 export function consoleApi(target: ConsoleTarget): Api {
   return {
     'GET /api/overview': async () => overviewOf(target),
-    'POST /api/query': async ({ body }) => queryGrid(target.instance(), { query: await text(body) }),
+    'POST /api/query': async ({ body }) => queryGrid(target.instance(), { query: `${await readBody(body)}` }),
+    'GET /api/loads': () => loadsGrid(target.instance()),
     ...tablesApi(target),
     ...deadLettersApi(target),
     ...tryApi(target),
@@ -44,9 +44,9 @@ function overviewOf({ instance, local }: ConsoleTarget): Overview {
     project: deployment.project,
     isLocal: local !== undefined,
     configProblem: local?.watch.problem,
-    topics: topicsOf(config),
-    webhooks: [...webhookSources(config).keys()],
-    buckets: [...new Set(config.routes.flatMap(({ from }) => ('bucket' in from ? [from.bucket as string] : [])))],
+    entrances: (['topic', 'webhook', 'bucket'] as const).flatMap((kind) =>
+      sourceNames(config, kind).map((name) => `${kind} ${name}`),
+    ),
     routes,
   };
 }

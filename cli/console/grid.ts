@@ -6,7 +6,7 @@ import type { Instance } from '../../shared/runtime/instance.ts';
 import { leaves } from '../output/leaves.ts';
 import type { Cell, Grid } from './protocol.ts';
 
-const MOST_ROWS = 200;
+export const MOST_ROWS = 200;
 /** A click should not run up a bill. */
 const MOST_GIB_BILLED = 10;
 const NUMBER_TYPE = /^(?:INT64|FLOAT64|(?:BIG)?NUMERIC)$/;

@@ -12,9 +12,8 @@ export interface Overview {
   isLocal: boolean;
   /** Why the config on disk is not the one that runs. */
   configProblem: string | undefined;
-  topics: string[];
-  webhooks: string[];
-  buckets: string[];
+  /** Where input can be sent, such as `topic orders`. */
+  entrances: string[];
   routes: RouteView[];
 }
 

@@ -1,6 +1,13 @@
-import { buffer } from 'node:stream/consumers';
+import { createReadStream } from 'node:fs';
+import { mkdtemp, rm, stat, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { SluiceError } from '../../shared/errors.ts';
+import { explainFile } from '../../shared/files/explain.ts';
+import { uploadFile } from '../../shared/files/upload.ts';
+import type { SourceFile } from '../../shared/formats/index.ts';
 import { publish } from '../../shared/google/pubsub.ts';
+import { readBody } from '../../shared/http/body.ts';
 import { HttpError } from '../../shared/http/reply.ts';
 import { sendDelivery } from '../../shared/webhooks/send.ts';
 import { explainMessages } from '../explain-input.ts';
@@ -30,7 +37,7 @@ export function tryApi({ instance, local }: ConsoleTarget): Api {
   return {
     async 'POST /api/event/preview'(call): Promise<Preview[]> {
       const { topic, webhook } = call.query;
-      const messages = [{ line: 1, bytes: await buffer(call.body) }];
+      const messages = [{ line: 1, bytes: await readBody(call.body) }];
       const attribute = attributesIn(call);
       if (webhook === undefined) return explainMessages(instance(), messages, { topic, attribute });
       const routes = instance().config.routes.filter(({ from }) => 'webhook' in from && from.webhook === webhook);
@@ -39,10 +46,28 @@ export function tryApi({ instance, local }: ConsoleTarget): Api {
     },
     'POST /api/event/send': sending(async (call) => {
       const { topic = '', webhook } = call.query;
-      const data = await buffer(call.body);
+      const data = await readBody(call.body);
       if (webhook === undefined) return publish(instance(), topic, [{ data, attributes: attributesIn(call) }]);
       const { body } = await sendDelivery(instance(), webhook, data, { headers: attributesIn(call) });
       if (body.error) throw new SluiceError(body.error);
     }),
+    'POST /api/file/preview': (call): Promise<Preview[]> =>
+      withFile(call, (bucket, file) => explainFile(instance(), bucket, file)),
+    'POST /api/file/send': sending((call) => withFile(call, (bucket, file) => uploadFile(instance(), bucket, file))),
   };
+}
+
+/** A file is read more than once and may be larger than memory, so it waits on disk. */
+async function withFile<T>(
+  { query: { bucket = '', path: name = '' }, body }: ApiCall,
+  use: (bucket: string, file: SourceFile) => Promise<T>,
+): Promise<T> {
+  const folder = await mkdtemp(join(tmpdir(), 'sluice-upload-'));
+  try {
+    const path = join(folder, 'file');
+    await writeFile(path, body);
+    return await use(bucket, { name, size: (await stat(path)).size, open: () => createReadStream(path) });
+  } finally {
+    await rm(folder, { recursive: true });
+  }
 }

@@ -5,13 +5,13 @@ import type { Log } from '../../shared/runtime/log.ts';
 import { loadConfig } from '../config-file.ts';
 import { consoleApi } from '../console/api.ts';
 import { ConsoleServer } from '../console/server.ts';
-import { describeSource } from '../console/sources.ts';
 import { onExit } from '../exit.ts';
 import { LocalStack } from '../local-stack/index.ts';
 import { showLog } from '../output/logs.ts';
 import { paint, print } from '../output/terminal.ts';
 import { faultsOf, type SessionOptions } from '../session/index.ts';
 import { announceDev, type DevEndpoints, type RunState } from '../session/running-dev.ts';
+import { describeSource } from '../sources.ts';
 import { Activity } from './activity.ts';
 import { ConfigWatch } from './config-watch.ts';
 

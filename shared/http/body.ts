@@ -39,7 +39,7 @@ export function contentTypeOf(request: Claimed): string | undefined {
  * Reads a body's exact bytes, charging them to `hold` as they come. Rejects with `HttpError` or `OverloadedError`.
  * Anyone can reach a public function, so there a body `mustKeepPace`.
  */
-export function readBody(request: IncomingMessage, hold: Hold, { mustKeepPace = false } = {}): Promise<Buffer> {
+export function readBody(request: IncomingMessage, hold?: Hold, { mustKeepPace = false } = {}): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let length = 0;
@@ -55,7 +55,7 @@ export function readBody(request: IncomingMessage, hold: Hold, { mustKeepPace = 
       try {
         length += chunk.length;
         if (length > LIMITS.bodyBytes) throw tooLarge();
-        hold.add(chunk.length);
+        hold?.add(chunk.length);
         chunks.push(chunk);
       } catch (error) {
         fail(error);

@@ -1,16 +1,11 @@
 import { useState } from 'preact/hooks';
-import type { Overview, Preview, Tally } from '../../protocol.ts';
+import type { Preview, Tally } from '../../protocol.ts';
 import { Answered, Empty, spellTally } from '../parts.tsx';
 import { call, useAnswer } from '../requests.ts';
 import { Previews } from './previews.tsx';
 import type { ViewProps } from './view.ts';
 
 type Kind = 'topic' | 'webhook' | 'bucket';
-
-function entrancesOf({ topics, webhooks, buckets }: Overview): string[] {
-  const kinds = Object.entries({ topic: topics, webhook: webhooks, bucket: buckets });
-  return kinds.flatMap(([kind, names]) => names.map((name) => `${kind} ${name}`));
-}
 
 /** Reads `name=value`, separated by commas. */
 function attributesOf(text: string): string {
@@ -19,7 +14,7 @@ function attributesOf(text: string): string {
 }
 
 export function Try({ overview, refresh }: ViewProps) {
-  const entrances = entrancesOf(overview);
+  const { entrances } = overview;
   const [form, setForm] = useState({ entrance: '', attributes: '', text: '', path: '', file: null as File | null });
   const [preview, followPreview] = useAnswer<Preview[]>();
   const [sent, followSending] = useAnswer<Tally>();

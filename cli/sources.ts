@@ -1,0 +1,26 @@
+import type { Config } from '../shared/config/config.ts';
+import { ConfigError } from '../shared/errors.ts';
+import type { RouteOptions } from '../shared/routing/options.ts';
+
+type SourceKind = 'topic' | 'webhook' | 'bucket';
+
+/** Such as `topic orders` or `bucket landing sales/*.csv`. */
+export function describeSource(from: RouteOptions['from']): string {
+  const [kind, name] = Object.entries(from)[0]!;
+  return [kind, typeof name === 'string' && name, 'match' in from && from.match].filter(Boolean).join(' ');
+}
+
+/** The topics, webhooks or buckets that a config's routes take from. */
+export function sourceNames({ routes }: Config, kind: SourceKind): string[] {
+  return [...new Set(routes.flatMap(({ from }) => (from as Partial<Record<SourceKind, string>>)[kind] ?? []))];
+}
+
+/** The source that a flag names, or else the config's only one of its kind, or else the `usual` one. */
+export function chooseSource(config: Config, kind: SourceKind, named: string | undefined, usual: string): string {
+  const names = sourceNames(config, kind);
+  const name = named ?? (names.length === 1 ? names[0]! : usual);
+  if (names.includes(name)) return name;
+  if (names.length === 0) throw new ConfigError(`No route takes a ${kind}. Add one with \`from: { ${kind} }\`.`);
+  const problem = named === undefined ? `The config has several ${kind}s` : `No route takes ${kind} "${named}"`;
+  throw new ConfigError(`${problem}. Give --${kind} one of: ${names.join(', ')}.`);
+}

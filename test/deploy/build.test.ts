@@ -1,0 +1,63 @@
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { unzipSync } from 'fflate';
+import { afterAll, describe, expect, it } from 'vitest';
+import { bundleFunction } from '../../cli/build/bundle.ts';
+import { parseConfig } from '../../shared/config/config.ts';
+import { run } from '../support/run.ts';
+
+const home = mkdtempSync(join(tmpdir(), 'sluice-build-'));
+const newFolder = () => mkdtempSync(join(home, 'project-'));
+const sluice = (cwd, args, env?) => run(process.execPath, [resolve('dist/cli/main.js'), ...args.split(' ')], { cwd, env });
+afterAll(() => rmSync(home, { recursive: true }));
+
+describe('sluice init', () => {
+  it('keeps what is there', async () => {
+    const folder = newFolder();
+    writeFileSync(join(folder, 'sluice.config.js'), 'export default {}');
+    writeFileSync(join(folder, '.gitignore'), 'node_modules/\r\n.env');
+    expect(await sluice(folder, 'init')).toContain('kept  sluice.config.js\nwrote sample.ndjson');
+    expect(await sluice(folder, 'init')).not.toContain('wrote');
+    expect(existsSync(join(folder, 'sluice.config.ts'))).toBe(false);
+    expect(readFileSync(join(folder, '.gitignore'), 'utf8')).toMatch(/^node_modules\/\r\n\.env\n\.sluice\n/);
+  });
+});
+
+describe('sluice build', () => {
+  it('gives the same bytes in another folder and time zone, with only what the function needs', async () => {
+    const [one, other] = [newFolder(), join(newFolder(), 'deeper')];
+    await sluice(one, 'init --project my-project --location EU');
+    cpSync(one, other, { recursive: true });
+    await Promise.all([sluice(one, 'build', { TZ: 'UTC' }), sluice(other, 'build', { TZ: 'Asia/Tokyo' })]);
+    const built = (folder, name = '') => join(folder, '.sluice/build/default', name);
+    expect(readdirSync(built(one))).toEqual(['deployment.json', 'events.zip', 'tasks.zip']);
+    for (const name of readdirSync(built(one)))
+      expect(readFileSync(built(one, name)).equals(readFileSync(built(other, name))), name).toBe(true);
+    const manifest = JSON.parse(readFileSync(built(one, 'deployment.json'), 'utf8'));
+    expect(manifest).toMatchObject({ project: 'my-project', location: 'EU', region: 'europe-west1' });
+
+    const files = unzipSync(readFileSync(built(one, 'events.zip')));
+    expect(Object.keys(files)).toEqual(['index.js', 'package.json']);
+    const code = Buffer.from(files['index.js']).toString();
+    const absent = ['duckdb', '/_local/', 'PublisherClient', 'BigQueryReadClient', 'RecordBatch', home, process.cwd()];
+    expect(absent.filter((text) => code.includes(text))).toEqual([]);
+  });
+
+  it('leaves no earlier build to deploy when it fails', async () => {
+    const folder = newFolder();
+    cpSync('test/deploy/fixtures/schemas', join(folder, '.sluice/build/default'), { recursive: true });
+    const route = { name: 'orders', from: { topic: 'orders' }, table: 'orders', schema: 'gone.json' };
+    writeFileSync(join(folder, 'sluice.config.js'), `export default ${JSON.stringify({ routes: [route] })}`);
+    await expect(sluice(folder, 'build --project my-project')).rejects.toThrow('Cannot use the schema file gone.json');
+    expect(existsSync(join(folder, '.sluice/build/default'))).toBe(false);
+  });
+
+  it('refuses a config that would bring the local cloud along', async () => {
+    const file = join(newFolder(), 'sluice.config.ts');
+    writeFileSync(file, "import { startLocal } from 'bq-sluice/testing';\nexport default { startLocal };");
+    await expect(bundleFunction('tasks', { config: parseConfig({}), file })).rejects.toThrow(
+      /sluice.config.ts:1: The local cloud cannot be deployed/,
+    );
+  });
+});

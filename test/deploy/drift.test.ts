@@ -1,0 +1,90 @@
+import { randomBytes } from 'node:crypto';
+import { resolve } from 'node:path';
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import { parseConfig } from '../../shared/config/config.ts';
+import { Deployment } from '../../shared/deployment/deployment.ts';
+import { manifestOf } from '../../shared/deployment/manifest.ts';
+import { startBundled } from '../support/bundled.ts';
+import input from './fixtures/sluice.config.ts';
+import { allows } from './roles.ts';
+
+const config = parseConfig(input);
+const manifest = manifestOf(config, new Deployment(config, { project: 'local' }));
+const SECRET = 'known only to the sender';
+const needs: any[] = [];
+let bundled: Awaited<ReturnType<typeof startBundled>>;
+
+// Each function is its built bundle, with only what the manifest has Terraform give it.
+beforeAll(async () => {
+  const functions = Object.entries(manifest.functions).map(([name, { entry_point, environment, secrets, memory_mb }]) => {
+    const env = { ...environment, ...Object.fromEntries(secrets.map((variable) => [variable, SECRET])) };
+    return [name, { target: entry_point, env, memoryMb: memory_mb }];
+  });
+  bundled = await startBundled(resolve('test/deploy/fixtures/sluice.config.ts'), {
+    env: { GITHUB_SECRET: SECRET },
+    functions: Object.fromEntries(functions),
+  });
+  bundled.pipeline.cloud.onCall(({ token, method, needs: needed }) => {
+    if (token !== 'local') needs.push(...needed.map((need) => ({ by: token, method, ...need })));
+  });
+  await Promise.all(functions.map(([name]) => bundled.processOf(name as string)));
+});
+afterAll(() => bundled.close());
+
+it('takes every kind of input, and its failures, through the built bundles', async () => {
+  const { pipeline } = bundled;
+  const { faults } = pipeline.cloud;
+  const later = { settle: false };
+  // Too large for a dead letter's row, so it goes to the staging bucket.
+  const broken = `{${randomBytes(600_000).toString('hex')}`;
+  faults.add({ service: 'tasks', kind: 'refuse', times: 6 });
+  faults.add({ service: 'write', kind: 'refuse', resource: 'tables/orders', forMs: 30_000 });
+  faults.add({ service: 'delivery', kind: 'refuse', resource: 'from-customers', times: 100 });
+  await pipeline.publish('customers', [{ id: 0, version: 1 }]);
+
+  await pipeline.publish('orders', [{ id: 1, total: 9.5 }, broken], later);
+  await pipeline.publish('customers', [{ id: 1, version: 1 }], later);
+  await pipeline.publish('clicks', [{ site: 'shop' }, broken], later);
+  await pipeline.post('github', broken, later);
+  await pipeline.post('github', { action: 'opened' }, { id: 'one', ...later });
+  await (await bundled.processOf('webhook')).stop();
+  await pipeline.post('github', { action: 'opened' }, { id: 'one', ...later });
+  await pipeline.drop('landing', 'sales/1.csv', 'sku,units\na,1\nb,2,3\nc,3\n', later);
+  await pipeline.drop('landing', 'stock/1.ndjson', '{"sku":"a","left":1}\n');
+  await pipeline.drop('landing', 'stock/2.ndjson', '{"sku":"a","left":0,"shelf":"B"}\n');
+
+  expect(await pipeline.rows('shop.orders')).toMatchObject([{ id: 1, total: 9.5 }]);
+  expect(await pipeline.rows('shop.customers')).toMatchObject([{ id: 1 }]);
+  expect(await pipeline.rows('clicks_shop')).toMatchObject([{ site: 'shop' }]);
+  expect(await pipeline.rows('hooks.github')).toMatchObject([{ action: 'opened' }]);
+  expect(await pipeline.rows('sales')).toMatchObject([{ sku: 'a' }, { sku: 'c' }]);
+  expect(await pipeline.rows('shop.stock')).toMatchObject([{ left: 0, shelf: 'B' }]);
+  expect((await pipeline.deadLetters()).map(({ route, reason }) => `${route} ${reason}`).sort()).toEqual([
+    'clicks invalid-json',
+    'customers undelivered',
+    'github invalid-json',
+    'orders invalid-json',
+    'sales invalid-record',
+  ]);
+  expect(pipeline.logs.map(({ event }) => event)).toEqual(expect.arrayContaining(['task-parked', 'retrying', 'swept']));
+});
+
+it('made no call that its account may not make', () => {
+  const refused = needs.filter(
+    (need) => !manifest.grants.some((grant) => grant.to === need.by && allows(grant, need, manifest)),
+  );
+  expect(refused).toEqual([]);
+});
+
+it('used each role that a function is granted', () => {
+  // The platform, not the code, reads secrets.
+  const grants = manifest.grants.filter(({ to, kind }) => to in manifest.functions && kind !== 'secret');
+  const used = grants.filter((grant) => needs.some((need) => grant.to === need.by && allows(grant, need, manifest)));
+  const spell = (list) => [...new Set(list.map(({ to, role }) => `${to} ${role}`))].sort();
+  expect(spell(used)).toEqual(spell(grants));
+});
+
+it("keeps the public function away from other routes' datasets", () => {
+  const datasets = manifest.grants.filter(({ to, kind }) => to === 'webhook' && kind === 'dataset');
+  expect(datasets.map(({ on }) => on)).toEqual(['local.ingest', 'local.hooks']);
+});

@@ -24,6 +24,13 @@ resource "google_storage_bucket" "landing" {
   deletion_policy             = local.deletion_policy[each.key]
   force_destroy               = local.deletion_policy[each.key] == "DELETE"
 
+  lifecycle {
+    precondition {
+      condition     = length(each.key) <= 63
+      error_message = "With its project and prefix, the bucket's name ${each.key} is past 63 characters. Shorten it in the config."
+    }
+  }
+
   depends_on = [google_project_service.api]
 }
 

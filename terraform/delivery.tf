@@ -60,10 +60,10 @@ resource "google_pubsub_subscription" "subscription" {
 
 # Not Eventarc, whose subscription waits 10 seconds for an answer and drops an event after a day.
 resource "google_storage_notification" "finalize" {
-  for_each = { for notification in local.deployment.notifications : "${notification.bucket}/${try(notification.prefix, "")}" => notification }
+  for_each = { for notification in local.deployment.notifications : "${notification.bucket}/${notification.prefix}" => notification }
 
   bucket             = each.value.bucket
-  object_name_prefix = try(each.value.prefix, null)
+  object_name_prefix = each.value.prefix == "" ? null : each.value.prefix
   topic              = each.value.topic
   event_types        = ["OBJECT_FINALIZE"]
   payload_format     = "JSON_API_V1"

@@ -74,7 +74,7 @@ variable "secret_versions" {
 }
 
 variable "paused_routes" {
-  description = "Routes whose input waits in Pub/Sub, or whose schedule stops. Routes that share a topic or bucket pause together."
+  description = "Routes whose input waits in Pub/Sub, or whose schedule stops. Routes on one topic pause together, as do all bucket routes."
   type        = set(string)
   default     = []
   nullable    = false

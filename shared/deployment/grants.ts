@@ -60,6 +60,15 @@ function* grantsOf(
   yield ['iam.serviceAccountUser', 'account', deployment.own('invoker')];
   yield ['storage.objectUser', 'bucket', plan.stagingBucket];
   if (name === 'tasks') yield ['bigquery.jobUser', 'project', deployment.project];
+  if (name === 'files') {
+    for (const { from } of config.routes)
+      if ('bucket' in from) yield ['bigquery.jobUser', 'project', from.project ?? deployment.project];
+    for (const { name: bucket, tidied } of plan.buckets)
+      yield [tidied ? 'storage.objectUser' : 'storage.objectViewer', 'bucket', bucket];
+    // A load job also reads the settings of the bucket that it loads from.
+    for (const bucket of [plan.stagingBucket, ...plan.buckets.map((landing) => landing.name)])
+      yield ['storage.legacyBucketReader', 'bucket', bucket];
+  }
   for (const file of schemaFilesOf(config))
     if (file.startsWith('gs://')) yield ['storage.objectViewer', 'bucket', parseObjectUri(file).bucket];
   for (const subscription of plan.subscriptions)
@@ -74,10 +83,7 @@ function functionGrants(name: FunctionName, config: Config, deployment: Deployme
 }
 
 /** What Google's own services need to bring input to the functions. */
-function deliveryGrants(
-  { functions, subscriptions, notifications, stagingBucket }: Plan,
-  deployment: Deployment,
-): Grant[] {
+function deliveryGrants({ functions, subscriptions, notifications }: Plan, deployment: Deployment): Grant[] {
   return [
     ...functions.map((name) =>
       grant(name === 'webhook' ? 'public' : 'invoker', 'run.invoker', 'function', deployment.own(name)),
@@ -91,7 +97,7 @@ function deliveryGrants(
             grant('pubsub', 'pubsub.publisher', 'topic', deadLetterTopic),
           ],
     ),
-    ...notifications.map(({ topic }) => grant(`storage/${stagingBucket}`, 'pubsub.publisher', 'topic', topic)),
+    ...notifications.map(({ bucket, topic }) => grant(`storage/${bucket}`, 'pubsub.publisher', 'topic', topic)),
   ];
 }
 

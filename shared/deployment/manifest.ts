@@ -1,15 +1,19 @@
 import type { Config } from '../config/config.ts';
 import { PAYLOAD_PREFIX } from '../dead-letters/table.ts';
+import { STAGED_FILES_PREFIX } from '../loads/records.ts';
+import { TEMPORARY_PREFIX } from '../reads/snapshot.ts';
 import type { Deployment, FunctionName } from './deployment.ts';
 import { planGrants } from './grants.ts';
 import { DELIVERY_POLICY, type Plan, planResources } from './plan.ts';
-import { FUNCTION_SIZES } from './sizes.ts';
+import { sizeOf } from './sizes.ts';
 
 /** A whole deployment as plain data, in Terraform's spelling. Terraform applies it, and `sluice doctor` checks it. */
 export type Manifest = ReturnType<typeof manifestOf>;
 
 /** A dead letter expires with its day's partition, and its payload must outlive it. */
 const PAYLOAD_GRACE_DAYS = 2;
+/** Cloud Tasks keeps no task longer, so none can still need an object that is older. */
+const LONGEST_TASK_DAYS = 31;
 
 export function manifestOf(config: Config, deployment: Deployment) {
   const plan = planResources(config, deployment);
@@ -24,7 +28,7 @@ export function manifestOf(config: Config, deployment: Deployment) {
     /** What the name of each of Sluice's own resources starts with. */
     prefix: deployment.own(''),
     services: servicesOf(plan),
-    functions: byName(plan.functions.map((name) => [name, functionOf(name, plan, deployment)])),
+    functions: byName(plan.functions.map((name) => [name, functionOf(name, plan, config, deployment)])),
     datasets: plan.datasets.filter(({ existing }) => !existing).map(({ dataset }) => dataset),
     topics: byName(
       plan.topics
@@ -47,6 +51,8 @@ export function manifestOf(config: Config, deployment: Deployment) {
     staging_bucket: plan.stagingBucket,
     /** Days by prefix. What is not listed may be undelivered data, and stays. */
     staging_expiry: {
+      [STAGED_FILES_PREFIX]: LONGEST_TASK_DAYS + 1,
+      [TEMPORARY_PREFIX]: 2,
       ...(expireAfterDays && { [PAYLOAD_PREFIX]: Math.ceil(expireAfterDays) + PAYLOAD_GRACE_DAYS }),
     },
     source_bucket: deployment.bucket('sluice-source'),
@@ -62,7 +68,7 @@ export function manifestOf(config: Config, deployment: Deployment) {
   };
 }
 
-function functionOf(name: FunctionName, plan: Plan, deployment: Deployment) {
+function functionOf(name: FunctionName, plan: Plan, config: Config, deployment: Deployment) {
   const { project, location, options } = deployment;
   return {
     entry_point: name,
@@ -75,7 +81,7 @@ function functionOf(name: FunctionName, plan: Plan, deployment: Deployment) {
       ...(options.env && { SLUICE_ENV: options.env }),
     },
     secrets: plan.secrets.filter((secret) => secret.function === name).map(({ variable }) => variable),
-    ...FUNCTION_SIZES[name],
+    ...sizeOf(name, plan, config),
   };
 }
 
@@ -92,9 +98,10 @@ function servicesOf({ schedules, secrets }: Plan): string[] {
 function inletsOf(route: Config['routes'][number], config: Config, deployment: Deployment): string[] {
   const [all, common] = [[route], []].map((routes) => {
     const { subscriptions, schedules } = planResources({ ...config, routes }, deployment);
-    return [...subscriptions, ...schedules].map(({ name }) => name);
+    const sinks = subscriptions.map(({ deadLetterTopic }) => deadLetterTopic);
+    return [...subscriptions.filter(({ topic }) => !sinks.includes(topic)), ...schedules].map(({ name }) => name);
   });
-  return all!.filter((name) => !common!.includes(name) && name !== deployment.own('undelivered'));
+  return all!.filter((name) => !common!.includes(name));
 }
 
 function byName<T>(entries: (readonly [string, T])[]): Record<string, T> {

@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import type { ChannelCredentials } from '@grpc/grpc-js';
+import type { ChannelCredentials, Metadata } from '@grpc/grpc-js';
 import { type AuthClient, GoogleAuth, Impersonated, OAuth2Client } from 'google-auth-library';
 import { ConfigError, messageOf, SluiceError } from '../errors.ts';
 
@@ -63,7 +63,13 @@ export class Access {
     if (!this.local) return options;
     const { credentials } = await import('@grpc/grpc-js');
     const [apiEndpoint, port] = this.local.grpc.split(':');
-    return { ...options, apiEndpoint, port: Number(port), sslCreds: credentials.createInsecure() };
+    // Without TLS the clients send no token, and the local cloud could not tell who calls.
+    const addToken = (call: { metadata: Metadata }): object => {
+      call.metadata.set('authorization', `Bearer ${this.local!.token ?? 'local'}`);
+      return call;
+    };
+    const plain = { sslCreds: credentials.createInsecure(), 'grpc.callInvocationTransformer': addToken };
+    return { ...options, apiEndpoint, port: Number(port), ...plain };
   }
 
   private async signIn(): Promise<AuthClient> {

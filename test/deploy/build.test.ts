@@ -9,7 +9,8 @@ import { run } from '../support/run.ts';
 
 const home = mkdtempSync(join(tmpdir(), 'sluice-build-'));
 const newFolder = () => mkdtempSync(join(home, 'project-'));
-const sluice = (cwd, args, env?) => run(process.execPath, [resolve('dist/cli/main.js'), ...args.split(' ')], { cwd, env });
+const sluice = (cwd, args, env?) =>
+  run(process.execPath, [resolve('dist/cli/main.js'), ...args.split(' ')], { cwd, env });
 afterAll(() => rmSync(home, { recursive: true }));
 
 describe('sluice init', () => {

@@ -23,9 +23,13 @@ describe('doctor', () => {
     const answers = new Map([['v1/projects/acme/topics/clicks', 403]]);
     const findings = await withProject(answers, (access) => checkDeployment(manifest, access));
     const about = (text) => findings.filter(({ message }) => message.includes(text));
-    expect(about('topics/customers')).toMatchObject([{ level: 'problem', fix: expect.stringContaining('terraform apply') }]);
+    expect(about('topics/customers')).toMatchObject([
+      { level: 'problem', fix: expect.stringContaining('terraform apply') },
+    ]);
     expect(about('topics/orders')).toMatchObject([{ level: 'problem', fix: expect.stringContaining('does not make') }]);
-    expect(about('topics/clicks')).toMatchObject([{ level: 'unchecked', fix: expect.stringContaining('roles/viewer') }]);
+    expect(about('topics/clicks')).toMatchObject([
+      { level: 'unchecked', fix: expect.stringContaining('roles/viewer') },
+    ]);
     expect(about('lacks')).toEqual([]);
   });
 

@@ -16,10 +16,12 @@ let bundled: Awaited<ReturnType<typeof startBundled>>;
 
 // Each function is its built bundle, with only what the manifest has Terraform give it.
 beforeAll(async () => {
-  const functions = Object.entries(manifest.functions).map(([name, { entry_point, environment, secrets, memory_mb }]) => {
-    const env = { ...environment, ...Object.fromEntries(secrets.map((variable) => [variable, SECRET])) };
-    return [name, { target: entry_point, env, memoryMb: memory_mb }];
-  });
+  const functions = Object.entries(manifest.functions).map(
+    ([name, { entry_point, environment, secrets, memory_mb }]) => {
+      const env = { ...environment, ...Object.fromEntries(secrets.map((variable) => [variable, SECRET])) };
+      return [name, { target: entry_point, env, memoryMb: memory_mb }];
+    },
+  );
   bundled = await startBundled(resolve('test/deploy/fixtures/sluice.config.ts'), {
     env: { GITHUB_SECRET: SECRET },
     functions: Object.fromEntries(functions),
@@ -50,6 +52,7 @@ it('takes every kind of input, and its failures, through the built bundles', asy
   await (await bundled.processOf('webhook')).stop();
   await pipeline.post('github', { action: 'opened' }, { id: 'one', ...later });
   await pipeline.drop('landing', 'sales/1.csv', 'sku,units\na,1\nb,2,3\nc,3\n', later);
+  await pipeline.drop('exports', 'raw.ndjson', '{"id":1}\n', later);
   await pipeline.drop('landing', 'stock/1.ndjson', '{"sku":"a","left":1}\n');
   await pipeline.drop('landing', 'stock/2.ndjson', '{"sku":"a","left":0,"shelf":"B"}\n');
 
@@ -58,6 +61,7 @@ it('takes every kind of input, and its failures, through the built bundles', asy
   expect(await pipeline.rows('clicks_shop')).toMatchObject([{ site: 'shop' }]);
   expect(await pipeline.rows('hooks.github')).toMatchObject([{ action: 'opened' }]);
   expect(await pipeline.rows('sales')).toMatchObject([{ sku: 'a' }, { sku: 'c' }]);
+  expect(await pipeline.rows('raw')).toMatchObject([{ id: 1 }]);
   expect(await pipeline.rows('shop.stock')).toMatchObject([{ left: 0, shelf: 'B' }]);
   expect((await pipeline.deadLetters()).map(({ route, reason }) => `${route} ${reason}`).sort()).toEqual([
     'clicks invalid-json',

@@ -1,4 +1,14 @@
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -14,7 +24,8 @@ const repository = join(home, 'repository');
 beforeAll(async () => {
   const paths = (await run('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'])).split('\0');
   for (const path of paths.filter(existsSync)) cpSync(path, join(repository, path));
-  const git = (...args) => run('git', ['-c', 'user.name=Test', '-c', 'user.email=test@example.com', ...args], { cwd: repository });
+  const git = (...args) =>
+    run('git', ['-c', 'user.name=Test', '-c', 'user.email=test@example.com', ...args], { cwd: repository });
   await git('init');
   await git('add', '.');
   await git('commit', '--quiet', '--message', 'Snapshot');

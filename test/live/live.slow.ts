@@ -17,7 +17,12 @@ const target = isLocal ? localTarget() : googleTarget(project);
 let instance: Instance;
 
 const bytes = (body) => Buffer.from(typeof body === 'string' ? body : JSON.stringify(body));
-const send = (topic, ...bodies) => publish(instance, topic, bodies.map((body) => ({ data: bytes(body) })));
+const send = (topic, ...bodies) =>
+  publish(
+    instance,
+    topic,
+    bodies.map((body) => ({ data: bytes(body) })),
+  );
 const drop = (name, text) => uploadFile(instance, 'landing', fileOfBytes(name, bytes(text)));
 const select = (columns, table, rest = '') =>
   queryRows(instance, { sql: `SELECT ${columns} FROM ${sqlName(instance.deployment.table(table))} ${rest}` });
@@ -45,7 +50,12 @@ describe.concurrent('a deployment', () => {
   });
 
   it('keeps the latest row of a key', async () => {
-    await send('customers', { id: 1, version: 2, tier: 'gold' }, { id: 1, version: 1, tier: 'none' }, { id: 2, version: 1, tier: 'new' });
+    await send(
+      'customers',
+      { id: 1, version: 2, tier: 'gold' },
+      { id: 1, version: 1, tier: 'none' },
+      { id: 2, version: 1, tier: 'new' },
+    );
     await eventually(async () =>
       expect(await select('tier', 'shop.customers', 'ORDER BY id')).toEqual([{ tier: 'gold' }, { tier: 'new' }]),
     );
@@ -56,7 +66,9 @@ describe.concurrent('a deployment', () => {
     await eventually(async () => expect(await select('DISTINCT site', 'clicks_shop')).toHaveLength(1));
     await send('clicks', { site: 'shop', page: { path: '/' } });
     await eventually(async () =>
-      expect(await select('DISTINCT page.path AS path', 'clicks_shop', 'WHERE page.path IS NOT NULL')).toEqual([{ path: '/' }]),
+      expect(await select('DISTINCT page.path AS path', 'clicks_shop', 'WHERE page.path IS NOT NULL')).toEqual([
+        { path: '/' },
+      ]),
     );
   });
 

@@ -47,11 +47,16 @@ export function googleTarget(project: string): Target {
     async open() {
       cpSync(FIXTURES, folder, { recursive: true });
       cpSync('terraform', module, { recursive: true });
-      writeFileSync(source.file, `import config from './sluice.config.ts'; export default { ...config, prefix: '${prefix}' };`);
+      writeFileSync(
+        source.file,
+        `import config from './sluice.config.ts'; export default { ...config, prefix: '${prefix}' };`,
+      );
       await buildDeployment(source, deployment, join(folder, 'build'));
       writeFileSync(join(module, 'terraform.tfvars.json'), JSON.stringify({ build: '../build', deletable: ['*'] }));
       await terraform('init');
-      console.warn(`Deploying ${prefix}-* to ${project}. If this is cut short, run: terraform -chdir=${module} destroy`);
+      console.warn(
+        `Deploying ${prefix}-* to ${project}. If this is cut short, run: terraform -chdir=${module} destroy`,
+      );
       hasApplied = true;
       // A new account's roles can take a minute to hold, which fails the first build of a function.
       await terraform('apply', '-auto-approve').catch(() => terraform('apply', '-auto-approve'));

@@ -1,7 +1,7 @@
 import { parseObjectUri, readObject } from '../google/storage.ts';
 import { inflate } from '../pipeline/read-message.ts';
 import type { Parameter } from '../queries/parameters.ts';
-import { type QueryRequest, queryRows } from '../queries/query.ts';
+import { openQuery, type QueryRequest, queryRows } from '../queries/query.ts';
 import type { Instance } from '../runtime/instance.ts';
 import { TIME_COLUMN } from '../schema/fields.ts';
 import { sqlName, tableName } from '../tables/table-ref.ts';
@@ -77,11 +77,12 @@ export async function* readDeadLetters(
   const limit = filter.limit === undefined || filter.contains ? '' : `LIMIT ${Math.floor(filter.limit)}`;
   const sql = `SELECT * ${found.sql} ORDER BY failed_at, source_id, record_index, id ${limit}`;
   let left = filter.limit ?? Number.POSITIVE_INFINITY;
-  for (const row of await queryRows(instance, { sql, params })) {
-    const letter = row as unknown as ListedDeadLetter;
-    if (filter.contains && !(await mentions(instance, letter, filter.contains))) continue;
-    yield letter;
-    if (--left <= 0) return;
+  for await (const rows of (await openQuery(instance, { query: sql, params })).batches) {
+    for (const letter of rows as unknown as ListedDeadLetter[]) {
+      if (filter.contains && !(await mentions(instance, letter, filter.contains))) continue;
+      yield letter;
+      if (--left <= 0) return;
+    }
   }
 }
 

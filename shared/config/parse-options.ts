@@ -1,5 +1,6 @@
 import { closest, distance } from 'fastest-levenshtein';
-import * as z from 'zod';
+import type * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { ConfigError } from '../errors.ts';
 
 type Issue = z.core.$ZodIssue;
@@ -14,7 +15,7 @@ export function parseOptions<Schema extends z.ZodType>(
   if (result.success) return result.data;
   const lines = result.error.issues
     .flatMap(likeliest)
-    .map(({ path, message }) => `  ${z.core.toDotPath(path) || '(top level)'}: ${message}`);
+    .map(({ path, message }) => `  ${toDotPath(path) || '(top level)'}: ${message}`);
   throw new ConfigError(`${subject} is not valid.\n${lines.join('\n')}`);
 }
 

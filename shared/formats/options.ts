@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { timeZoneName } from '../config/common.ts';
 
 /** How to read a file. Each option has a default that is worked out from the file itself. */

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { $ZodType } from 'zod/v4/core';
 import { SluiceError } from '../errors.ts';
 import type { JsonObject } from '../json/value.ts';
 import { Refusal } from '../pipeline/outcome.ts';
@@ -18,7 +19,7 @@ export interface OutputSchema {
 }
 
 export async function outputSchemaOf(instance: Instance, spec: SchemaSpec): Promise<OutputSchema> {
-  if (spec instanceof z.core.$ZodType) {
+  if (spec instanceof $ZodType) {
     const columns = spec instanceof z.ZodObject && !spec.def.catchall ? Object.keys(spec.shape) : undefined;
     return { columns, apply: (set) => checkRows(set, zodReader(spec)) };
   }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { ConfigError } from '../errors.ts';
 import type { JsonObject } from '../json/value.ts';
 import type { Refusal } from '../pipeline/outcome.ts';
@@ -72,7 +73,7 @@ function checked(specs: unknown): Field[] {
   if (result.success && result.data.length > 0) return result.data;
   const issue = result.error?.issues[0];
   throw new ConfigError(
-    `The schema is not valid${issue ? ` at ${z.core.toDotPath(issue.path) || 'its top'}: ${issue.message}` : ': it has no columns'}.`,
+    `The schema is not valid${issue ? ` at ${toDotPath(issue.path) || 'its top'}: ${issue.message}` : ': it has no columns'}.`,
   );
 }
 

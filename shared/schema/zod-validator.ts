@@ -1,4 +1,5 @@
-import * as z from 'zod';
+import type * as z from 'zod';
+import { safeParse } from 'zod/v4/core';
 import { messageOf } from '../errors.ts';
 import { ExactNumber } from '../json/exact-number.ts';
 import { formatPath, type PathStep, valueAt } from '../json/path.ts';
@@ -36,7 +37,7 @@ export function zodValidator(
     const notes: Notes = { path: [], exact: [] };
     let result: z.core.util.SafeParseResult<unknown>;
     try {
-      result = z.core.safeParse(schema, prepare(row, notes));
+      result = safeParse(schema, prepare(row, notes));
     } catch (error) {
       return new Refusal('invalid-value', `The schema threw: ${messageOf(error)}. Fix the schema, then replay.`);
     }
@@ -65,11 +66,11 @@ export function zodReader(schema: z.core.$ZodType): (row: JsonObject) => JsonObj
       const message = `z.number() would round ${formatPath(rounded.path)}. Use z.bigint(), or z.coerce.string() for a decimal.`;
       return new Refusal('type-mismatch', message);
     }
-    let result = z.core.safeParse(schema, prepared);
+    let result = safeParse(schema, prepared);
     if (!result.success) {
       for (const path of result.error.issues.map((issue) => issue.path as PathStep[]))
         if (valueAt(prepared, path) === null) delete (valueAt(prepared, path.slice(0, -1)) as JsonObject)[path.at(-1)!];
-      result = z.core.safeParse(schema, prepared);
+      result = safeParse(schema, prepared);
     }
     if (result.success) return result.data as JsonObject;
     const { path, message } = result.error.issues[0]!;

@@ -135,7 +135,7 @@ it("previews an event's schema change before it is sent", async () => {
   await photograph('try-event');
 
   await button('Send').click();
-  await page.getByText('Sent: 1 written').waitFor();
+  await page.getByText(/^Sent: 1 written/).waitFor();
   await button('Preview').click();
   await shows(region('Preview'), 'no change');
 });
@@ -146,7 +146,7 @@ it('signs a webhook delivery', async () => {
   await button('Preview').click();
   await shows(region('Preview'), 'github_star');
   await button('Send').click();
-  await page.getByText('Sent: 1 written').waitFor();
+  await page.getByText(/^Sent: 1 written/).waitFor();
 });
 
 it('takes a dropped file, and lists its load', async () => {
@@ -162,7 +162,7 @@ it('takes a dropped file, and lists its load', async () => {
   await photograph('try-file');
 
   await button('Send').click();
-  await page.getByText('Sent: 2 written, 0 rescued, 1 dead').waitFor();
+  await page.getByText(/^Sent: 2 written, 0 rescued, 1 dead/).waitFor();
   await open('Loads');
   await shows(region('Loads'), /gs:\/\/landing\/sales\/sales.csv\s+loaded\s+local.ingest.sales\s+2\s+0\s+1/);
   await photograph('loads');

@@ -17,7 +17,7 @@ export function localResources(plan: Plan, deployment: Deployment): Resources {
       retry: { minSeconds: minBackoffSeconds, maxSeconds: maxBackoffSeconds },
       deadLetter: deadLetterTopic === undefined ? undefined : { topic: deadLetterTopic, maxAttempts },
     })),
-    buckets: [plan.stagingBucket, ...plan.buckets.map(({ name }) => name)],
+    buckets: [plan.stagingBucket, ...plan.jobBuckets, ...plan.buckets.map(({ name }) => name)],
     notifications: plan.notifications,
     queues: [
       {

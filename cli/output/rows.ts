@@ -1,8 +1,8 @@
 import type { JsonObject } from '../../shared/json/value.ts';
 import type { RowSet } from '../../shared/reads/row-set.ts';
-import { csvLines, ndjsonLines, type Rows } from '../../shared/row-text/index.ts';
+import { type Batches, csvText, ndjsonText } from '../../shared/row-text/index.ts';
 import type { FormatOptions } from '../options.ts';
-import { tableLines } from './table.ts';
+import { type Rows, tableLines } from './table.ts';
 import { printAll } from './terminal.ts';
 
 /**
@@ -10,20 +10,24 @@ import { printAll } from './terminal.ts';
  *
  * @example await printRows(rows, command.optsWithGlobals());
  */
-export function printRows(rows: Rows, { format, raw }: FormatOptions, columns?: readonly string[]): Promise<void> {
-  if (format === 'ndjson') return printAll(ndjsonLines(rows));
-  if (format === 'csv') return printAll(csvLines(rows, { columns, raw }));
-  return printAll(tableLines(rows, process.stdout.columns || 160, columns));
+export function printRows(rows: Rows, options: FormatOptions, columns?: readonly string[]): Promise<void> {
+  async function* batches(): AsyncGenerator<JsonObject[]> {
+    for await (const row of rows) yield [row];
+  }
+  return printBatches(batches(), options, columns);
 }
 
 /** `printRows` for the result of a query or a read. */
 export function printRowSet({ fields, batches }: RowSet, options: FormatOptions): Promise<void> {
+  const columns = fields.map(({ name }) => name);
+  return printBatches(batches, options, columns);
+}
+
+function printBatches(batches: Batches, { format, raw }: FormatOptions, columns?: readonly string[]): Promise<void> {
+  if (format === 'ndjson') return printAll(ndjsonText(batches));
+  if (format === 'csv') return printAll(csvText(batches, { columns, raw }));
   async function* rows(): AsyncGenerator<JsonObject> {
     for await (const batch of batches) yield* batch;
   }
-  return printRows(
-    rows(),
-    options,
-    fields.map(({ name }) => name),
-  );
+  return printAll(tableLines(rows(), process.stdout.columns || 160, columns));
 }

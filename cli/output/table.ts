@@ -1,9 +1,11 @@
 import stringWidth from 'string-width';
 import { ExactNumber } from '../../shared/json/exact-number.ts';
 import type { JsonObject } from '../../shared/json/value.ts';
-import { cellText, type Rows } from '../../shared/row-text/index.ts';
+import { cellText } from '../../shared/row-text/index.ts';
 import { leaves } from './leaves.ts';
 import { paint, printable } from './terminal.ts';
+
+export type Rows = Iterable<JsonObject> | AsyncIterable<JsonObject>;
 
 type Layout = { head: string; row(row: JsonObject, number: number): string };
 

@@ -1,5 +1,19 @@
+import type * as z from 'zod';
 import { parseOptions } from '../config/parse-options.ts';
+import { type ExportReport, exportRows } from '../exports/export.ts';
+import type { ExportOptions } from '../exports/options.ts';
+import { Jobs } from '../jobs/jobs.ts';
+import type { JsonObject } from '../json/value.ts';
+import { type QuerySettings, queryOptions } from '../queries/options.ts';
+import { openQuery } from '../queries/query.ts';
+import type { ReadOptions } from '../reads/options.ts';
+import { openRead } from '../reads/read.ts';
+import { gather, type OnProgress, ReadRows } from '../reads/row-set.ts';
 import type { Instance } from '../runtime/instance.ts';
+import type { RunOptions } from '../sources/options.ts';
+import { type RunReport, runRoute } from '../sources/run.ts';
+import type { UpdateOptions } from '../updates/options.ts';
+import { type UpdateReport, updateTable } from '../updates/update.ts';
 import { atLeastOnce } from '../writers/at-least-once.ts';
 import { type BatchResult, writeBatch } from '../writers/atomic-batch.ts';
 import type { Rows } from '../writers/batches.ts';
@@ -27,11 +41,61 @@ import { Tables } from './tables.ts';
 export class SluiceClient {
   readonly tables: Tables;
   readonly deadLetters: DeadLetters;
+  readonly jobs: Jobs;
 
   /** @internal */
   constructor(private readonly instance: Instance) {
     this.tables = new Tables(instance);
     this.deadLetters = new DeadLetters(instance);
+    this.jobs = new Jobs(instance);
+  }
+
+  /**
+   * The rows of a table, a view or a query, exact and in flat memory. A zod `schema` checks them and gives their type.
+   *
+   * @example for await (const row of sluice.read({ table: 'orders', where: 'total > 100' })) console.log(row.id);
+   */
+  read<Schema extends z.core.$ZodType>(options: ReadOptions & { schema: Schema }): ReadRows<z.output<Schema>>;
+  read(options: ReadOptions | string): ReadRows;
+  read(options: ReadOptions | string): ReadRows<unknown> {
+    return new ReadRows(() => openRead(this.instance, typeof options === 'string' ? { table: options } : options));
+  }
+
+  /**
+   * Runs a statement, and gives all its rows. For a large result, `read({ query })` is faster and holds none of it.
+   *
+   * @example await sluice.query('SELECT * FROM orders WHERE shop = @shop', { params: { shop: 'eu' } });
+   */
+  async query(query: string, settings?: QuerySettings): Promise<JsonObject[]> {
+    const options = parseOptions(queryOptions, { ...settings, query }, 'The query');
+    return gather((await openQuery(this.instance, options)).batches);
+  }
+
+  /**
+   * Writes a table or a query to a file or a bucket, replacing what is there. A single file appears whole or not at all.
+   *
+   * @example await sluice.export({ table: 'orders', to: 'orders.csv' });
+   */
+  export(options: ExportOptions, onProgress?: OnProgress): Promise<ExportReport> {
+    return exportRows(this.instance, options, onProgress);
+  }
+
+  /**
+   * Patches or replaces a table or a view under its etag. Nothing is dropped without `allowDrop`.
+   *
+   * @example await sluice.update({ table: 'sales_today', newest: 'sales_*' });
+   */
+  update(options: UpdateOptions): Promise<UpdateReport> {
+    return updateTable(this.instance, options);
+  }
+
+  /**
+   * Runs one of the config's routes from a table or a query, or backfills one from a bucket. After a crash, run it again.
+   *
+   * @example const { written, dead } = await sluice.run({ route: 'monthly', params: { year: 2025 } });
+   */
+  run(options: RunOptions, onProgress?: OnProgress): Promise<RunReport> {
+    return runRoute(this.instance, options, onProgress);
   }
 
   /**

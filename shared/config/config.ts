@@ -2,6 +2,8 @@ import * as z from 'zod';
 import { deadLetterOptions } from '../dead-letters/options.ts';
 import { placeOptions } from '../deployment/options.ts';
 import { drainOptions } from '../drain/options.ts';
+import { lookupOptions } from '../lookups/options.ts';
+import { jobsOptions, readDatasets } from '../operations/options.ts';
 import { routeOptions } from '../routing/options.ts';
 import { sweepOptions } from '../sweep/options.ts';
 import { datasetName, positiveInteger } from './common.ts';
@@ -23,6 +25,14 @@ export const configSchema = z
       .array(routeOptions)
       .prefault(DEFAULT_ROUTES)
       .describe('Where records come from and go to. Every route that takes a record gets it.'),
+    lookups: z
+      .record(z.string(), lookupOptions)
+      .default({})
+      .describe('Small tables or queries that routes join against, by name.'),
+    jobs: jobsOptions.optional().describe('Deploys the `jobs` function, which a route from a table or query does too.'),
+    readDatasets: readDatasets.describe(
+      "Datasets, besides the config's own, that the queries of sources, lookups and operations read.",
+    ),
     retryHours: z
       .number()
       .positive()
@@ -47,7 +57,7 @@ export const configSchema = z
   })
   .superRefine(
     (config, context) => {
-      for (const conflict of findConflicts(config.routes, config.dataset))
+      for (const conflict of findConflicts(config.routes, config.dataset, Object.keys(config.lookups)))
         context.addIssue({ code: 'custom', ...conflict });
     },
     { when: ({ issues }) => issues.length === 0 },

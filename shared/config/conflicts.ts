@@ -3,6 +3,7 @@ import { fileConflicts } from '../files/conflicts.ts';
 import { allowedDatasets } from '../routing/allowed-datasets.ts';
 import type { RouteOptions } from '../routing/options.ts';
 import { Template } from '../routing/template.ts';
+import { isRowSource } from '../sources/options.ts';
 import { OWN_TABLE_PREFIX, parseTableSpec } from '../tables/table-ref.ts';
 
 interface Conflict {
@@ -11,8 +12,17 @@ interface Conflict {
 }
 
 /** Options that are each valid but cannot hold together. */
-export function* findConflicts(routes: readonly RouteOptions[], dataset: string): Generator<Conflict> {
+export function* findConflicts(
+  routes: readonly RouteOptions[],
+  dataset: string,
+  lookups: readonly string[],
+): Generator<Conflict> {
   for (const [index, route] of routes.entries()) {
+    for (const name of route.lookups.filter((name) => !lookups.includes(name)))
+      yield {
+        path: ['routes', index, 'lookups'],
+        message: `The config's \`lookups\` has no "${name}". Declare it there.`,
+      };
     for (const [key, message] of routeConflicts(route, routes.slice(0, index), dataset)) {
       yield { path: ['routes', index, key], message };
     }
@@ -52,6 +62,12 @@ function* routeConflicts(
       (other) => 'webhook' in other.from && other.from.webhook === from.webhook && !isDeepStrictEqual(other.from, from),
     );
   if (sharer) yield ['from', `Route "${sharer.name}" shares this webhook. Give both the same \`from\`.`];
+  if (route.topic === undefined) {
+    if (route.table === undefined) yield ['table', 'This is required. Give the name of a table, or a function.'];
+  } else if (!isRowSource(from))
+    yield ['topic', "Only a table's or a query's rows can go to a topic. To read a topic, name it in `from`."];
+  else if (route.table !== undefined || route.key || route.schema)
+    yield ['topic', 'Rows that go to a topic have no `table`, `key` or `schema`. Remove those, or `topic`.'];
   if (typeof route.table !== 'string') return;
 
   const { table, partition } = parseTableSpec(new Template(route.table).sample('19700101'));

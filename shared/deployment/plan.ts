@@ -1,4 +1,5 @@
 import type { Config } from '../config/config.ts';
+import { planOperations } from '../operations/plan.ts';
 import { allowedDatasets } from '../routing/allowed-datasets.ts';
 import { PARKED_PREFIX } from '../tasks/queue.ts';
 import { secretVariables } from '../webhooks/options.ts';
@@ -27,6 +28,12 @@ export interface Plan {
   subscriptions: PlannedSubscription[];
   /** The landing buckets. In one that is `tidied`, the `files` function archives or deletes what it has loaded. */
   buckets: { name: string; existing: boolean; tidied: boolean }[];
+  /** Existing buckets that the `jobs` function reads and writes. */
+  jobBuckets: string[];
+  /** Datasets that sources, lookups and operations read. Sluice does not make them. */
+  reads: { project: string; dataset: string }[];
+  /** The full names of the topics that routes publish to. */
+  publishes: string[];
   stagingBucket: string;
   /** New objects that are published to a topic. */
   notifications: { bucket: string; prefix: string; topic: string }[];
@@ -58,13 +65,20 @@ export function planResources(config: Config, deployment: Deployment): Plan {
     topics: [{ name: ownTopic('parked'), existing: false }],
     subscriptions: [{ name: deployment.own('parked'), topic: ownTopic('parked'), consumer: 'tasks', isPull: false }],
     buckets: [],
+    jobBuckets: [],
+    reads: [],
+    publishes: [],
     stagingBucket: deployment.stagingBucket,
     notifications: [{ bucket: deployment.stagingBucket, prefix: PARKED_PREFIX, topic: ownTopic('parked') }],
     schedules: [],
     secrets: [],
   };
 
-  for (const name of [config.dataset, ...config.routes.flatMap((route) => allowedDatasets(route, config.dataset))]) {
+  for (const name of [
+    config.dataset,
+    ...(config.jobs?.datasets ?? []),
+    ...config.routes.flatMap((route) => allowedDatasets(route, config.dataset)),
+  ]) {
     const { project, dataset } = deployment.table(`${name}.any`);
     plan.datasets.push({ project, dataset, existing: /[.:]/.test(name) || deployment.isExisting('datasets', name) });
   }
@@ -114,6 +128,7 @@ export function planResources(config: Config, deployment: Deployment): Plan {
       }
     }
   }
+  planOperations(plan, config, deployment);
   return withoutRepeats(plan);
 }
 

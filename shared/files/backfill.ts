@@ -20,7 +20,7 @@ export interface BackfillOptions {
   /** Count the files, and queue none. */
   dryRun?: boolean;
   /** Hears of each thousand objects. */
-  onProgress?: (report: BackfillReport) => void;
+  onProgress?: (report: BackfillReport) => unknown;
 }
 
 export interface BackfillReport {
@@ -65,7 +65,7 @@ export async function backfillFiles(
     report.files += arrivals.length;
     for (const { file } of arrivals) report.bytes += file.size;
     report.last = objects.at(-1)?.name ?? report.last;
-    onProgress?.({ ...report });
+    await onProgress?.({ ...report });
     pageToken = (next as { pageToken?: string } | null)?.pageToken;
   } while (pageToken);
   return report;

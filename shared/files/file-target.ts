@@ -16,7 +16,7 @@ export function askOfFile<Answer>(
   const body = new Proxy({}, { get: stop, has: stop, ownKeys: stop, getOwnPropertyDescriptor: stop });
   const { id, time, attributes } = route.redaction.envelope(envelope);
   try {
-    return ask({ id, index: 0, body, attributes, time: new Date(time) }, body);
+    return ask({ id, index: 0, body, attributes, time: new Date(time), lookups: body }, body);
   } catch {
     return undefined;
   }

@@ -9,7 +9,7 @@ export type { Rest };
 
 export interface CallOptions {
   query?: Record<string, string | number | boolean | undefined>;
-  /** An object is sent as JSON, and a string as JSON that is already spelled. */
+  /** An object is sent as JSON, a string as JSON that is already spelled, and a `Blob` as an upload. */
   body?: object | string;
   etag?: string;
   timeoutMs?: number;
@@ -42,18 +42,21 @@ export class BigQueryApi {
     path: string,
     { query = {}, body, etag, timeoutMs = 20_000 }: CallOptions = {},
   ): Promise<T> {
-    const url = new URL(`${this.origin}/bigquery/v2/${path}`);
+    const isUpload = body instanceof Blob;
+    const url = new URL(`${this.origin}${isUpload ? '/upload' : ''}/bigquery/v2/${path}`);
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
     const headers = new Headers(await (await this.access.auth()).getRequestHeaders());
     headers.set('user-agent', this.access.userAgent);
-    if (body) headers.set('content-type', 'application/json');
+    if (body) headers.set('content-type', isUpload ? body.type : 'application/json');
     if (etag) headers.set('if-match', etag);
 
     let response: Response;
     let text: string;
     try {
-      const payload = typeof body === 'object' ? JSON.stringify(body) : body;
-      response = await fetch(url, { method, headers, body: payload, signal: AbortSignal.timeout(timeoutMs) });
+      const payload = typeof body === 'object' && !isUpload ? JSON.stringify(body) : body;
+      // To be able to follow a redirect, `fetch` would keep a copy of the whole body.
+      const redirect = 'error';
+      response = await fetch(url, { method, headers, body: payload, redirect, signal: AbortSignal.timeout(timeoutMs) });
       text = await response.text();
     } catch (error) {
       throw new GoogleError(`BigQuery did not answer: ${messageOf((error as Error).cause ?? error)}`, undefined);

@@ -36,8 +36,13 @@ export class JobError extends GoogleError {
   }
 }
 
+/** The time allowed ran out. The same request, under the same id, carries on from there. */
+export class UnfinishedError extends SluiceError {
+  override readonly name: string = 'UnfinishedError';
+}
+
 /** The wait for a job ended before the job did. */
-export class JobTimeoutError extends SluiceError {
+export class JobTimeoutError extends UnfinishedError {
   override readonly name = 'JobTimeoutError';
 
   constructor(readonly job: Job) {

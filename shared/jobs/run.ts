@@ -1,10 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { mayPass } from '../google/failures.ts';
 import { HOUR } from '../runtime/durations.ts';
 import type { Instance } from '../runtime/instance.ts';
 import { type JobRequest, startJob } from './calls.ts';
 import { failureOf, isDone, type Job, JobTimeoutError } from './job.ts';
-import { pauseMs, type WaitOptions, waitForJob } from './wait.ts';
+import { pause, type WaitOptions, waitForJob } from './wait.ts';
 
 const ATTEMPTS = 5;
 
@@ -22,6 +21,6 @@ export async function runJob(instance: Instance, request: JobRequest, wait: Wait
     if (!failure) return job;
     // A daily quota does not come back within this call, and each failure would use up more of it.
     if (attempt + 1 >= ATTEMPTS || !mayPass(failure) || failure.reason === 'quotaExceeded') throw failure;
-    await sleep(pauseMs(instance, attempt + 1));
+    await pause(instance, attempt + 1);
   }
 }

@@ -1,27 +1,42 @@
-import { datasetPath, type Rest, tablePath } from '../google/bigquery.ts';
-import { ignore } from '../google/failures.ts';
-import { insist } from '../google/insist.ts';
+import { type Rest, tablePath } from '../google/bigquery.ts';
+import { createTemporaryTable, dropTemporaryTable, temporaryTable } from '../loads/temporary.ts';
 import { digest } from '../runtime/digest.ts';
-import { DAY } from '../runtime/durations.ts';
 import type { Instance } from '../runtime/instance.ts';
-import { OWN_TABLE_PREFIX, type TableRef, tableReference } from '../tables/table-ref.ts';
+import type { TableRef } from '../tables/table-ref.ts';
 import { JobTimeoutError } from './job.ts';
+
+/** Temporary things that are still in use, so that Ctrl-C or an early `close` removes them too. */
+export class Leftovers {
+  private readonly cleanUps = new Set<() => Promise<void>>();
+
+  constructor(instance: Instance) {
+    instance.onClose(() => Promise.all([...this.cleanUps].map((cleanUp) => cleanUp())));
+  }
+
+  /** Gives `remove` as a function that never rejects: what it leaves is harmless, and must not fail finished work. */
+  track(remove: () => Promise<unknown>): () => Promise<void> {
+    const cleanUp = async (): Promise<void> => {
+      this.cleanUps.delete(cleanUp);
+      await remove().catch(() => {});
+    };
+    this.cleanUps.add(cleanUp);
+    return cleanUp;
+  }
+}
 
 /**
  * Lends `use` an empty table, and an id for the job that fills it. The table is deleted afterwards, unless a job is
- * still at work on it: a repeat under the same `id` then carries on. It expires in a day whatever happens.
+ * still at work on it: a repeat under the same `id` then carries on. It expires whatever happens.
  */
 export async function withTemporaryTable<T>(
   instance: Instance,
+  beside: TableRef,
   id: string,
   use: (table: TableRef, fillingId: string) => Promise<T>,
 ): Promise<T> {
-  const { bigquery, deployment, clock } = instance;
-  const table = deployment.table(`${OWN_TABLE_PREFIX}tmp_${digest(id)}`);
-  const body = { tableReference: tableReference(table), expirationTime: `${Math.round(clock.now() + DAY)}` };
-  const create = (): Promise<Rest.ITable> => bigquery.call('POST', `${datasetPath(table)}/tables`, { body });
-  const { creationTime } =
-    (await insist(create).catch(ignore('already-exists'))) ?? (await bigquery.get<Rest.ITable>(tablePath(table)));
+  const table = temporaryTable(beside, digest(id));
+  await createTemporaryTable(instance, table);
+  const { creationTime } = await instance.bigquery.get<Rest.ITable>(tablePath(table));
   let isInUse = false;
   try {
     // A table that is made again is empty again, and must not count as filled by the job of the one before.
@@ -30,6 +45,6 @@ export async function withTemporaryTable<T>(
     isInUse = error instanceof JobTimeoutError;
     throw error;
   } finally {
-    if (!isInUse) await insist(() => bigquery.call('DELETE', tablePath(table))).catch(() => {});
+    if (!isInUse) await dropTemporaryTable(instance, table).catch(() => {});
   }
 }

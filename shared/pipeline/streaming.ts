@@ -3,6 +3,7 @@ import type { Route } from '../routing/route.ts';
 import type { RoutedRow } from '../routing/routed.ts';
 import { DAY, MINUTE } from '../runtime/durations.ts';
 import { Recent } from '../runtime/recent.ts';
+import { TopicWriter } from '../sources/topic-writer.ts';
 import { TableWriter } from '../streams/table-writer.ts';
 
 const REMEMBERED_IDS = 20_000;
@@ -15,8 +16,11 @@ export class Streaming {
   private readonly rowIds: Recent | undefined;
   private readonly writers = new WeakMap<Target, TableWriter>();
   private readonly sweepLookBackMs: number | undefined;
+  private readonly topicWriter: TopicWriter | undefined;
 
-  constructor({ instance: { clock, config }, options: { id, key, delivery, from } }: Route) {
+  constructor({ instance, options: { id, key, delivery, from, topic } }: Route) {
+    const { clock, config } = instance;
+    this.topicWriter = topic === undefined ? undefined : new TopicWriter(instance, topic);
     this.envelopes = new Recent(clock, REMEMBERED_IDS, REMEMBERED_FOR_MS);
     this.rowIds = id !== undefined && !key ? new Recent(clock, REMEMBERED_IDS, REMEMBERED_FOR_MS) : undefined;
     // Pub/Sub repeats a message's time along with it. A sender's own resend arrives at a new one.
@@ -24,7 +28,8 @@ export class Streaming {
     this.sweepLookBackMs = delivery === 'at-least-once' ? undefined : lookBackMs;
   }
 
-  writerOf(target: Target): TableWriter {
+  writerOf(target: Target): TableWriter | TopicWriter {
+    if (this.topicWriter) return this.topicWriter;
     let writer = this.writers.get(target);
     if (!writer) {
       writer = new TableWriter(target.table, { partition: target.partition, sweepLookBackMs: this.sweepLookBackMs });

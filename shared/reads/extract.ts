@@ -3,6 +3,7 @@ import type { Job } from '../jobs/job.ts';
 import type { OnceOptions } from '../jobs/options.ts';
 import { jobRequest, patience } from '../jobs/request.ts';
 import { runJob } from '../jobs/run.ts';
+import { fingerprintOf } from '../jobs/submit.ts';
 import { withTemporaryTable } from '../jobs/temporary.ts';
 import { queryConfiguration } from '../queries/query.ts';
 import type { Instance } from '../runtime/instance.ts';
@@ -25,9 +26,11 @@ export async function extractSelection(
 ): Promise<Extraction> {
   const { id, table, columns, where } = options;
   const wait = patience(options);
+  const configuration = queryConfiguration(instance, queryOf(instance, options));
+  const fingerprint = fingerprintOf([configuration, output]);
   const extract = async (source: TableRef, { schema, numRows }: Rest.ITable): Promise<Extraction> => {
     const request = jobRequest(id, options, { extract: { ...output, sourceTable: tableReference(source) } });
-    const job = await runJob(instance, request, wait());
+    const job = await runJob(instance, { ...request, fingerprint }, wait());
     return { job, fields: standardFields(schema?.fields), totalRows: Number(numRows) };
   };
 
@@ -37,9 +40,10 @@ export async function extractSelection(
     // An extract job would leave out the rows that are still in the streaming buffer.
     if (storesItsRows(resource) && !resource.streamingBuffer) return extract(ref, resource);
   }
-  return withTemporaryTable(instance, id, async (temporary, fillingId) => {
+  // The source's own dataset may well be read-only.
+  return withTemporaryTable(instance, instance.deployment.table('any'), id, async (temporary, fillingId) => {
     const query = {
-      ...queryConfiguration(instance, queryOf(instance, options)),
+      ...configuration,
       destinationTable: tableReference(temporary),
       writeDisposition: 'WRITE_TRUNCATE',
     };

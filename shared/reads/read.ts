@@ -1,6 +1,5 @@
 import { parseOptions } from '../config/parse-options.ts';
 import { ConfigError } from '../errors.ts';
-import { deleteFolder } from '../google/storage.ts';
 import { jobRequest, newJobId, patience } from '../jobs/request.ts';
 import { runJob } from '../jobs/run.ts';
 import type { JsonObject } from '../json/value.ts';
@@ -13,7 +12,7 @@ import { type ReadOptions, readOptions } from './options.ts';
 import { outputSchemaOf } from './output-schema.ts';
 import { firstRows, type RowSet } from './row-set.ts';
 import { isOrdered, pickColumns, queryOf, requireTable, storesItsRows } from './selection.ts';
-import { readSnapshotFile, TEMPORARY_PREFIX, takeSnapshot } from './snapshot.ts';
+import { readSnapshotFile, takeSnapshot, temporaryFolder } from './snapshot.ts';
 
 type Read = ReturnType<typeof readOptions.parse>;
 
@@ -52,12 +51,9 @@ async function readByStreams(instance: Instance, options: Read, check = (set: Ro
 }
 
 async function readByExport(instance: Instance, options: Read, check = (set: RowSet) => set): Promise<RowSet> {
-  const id = newJobId();
-  const folder = `${TEMPORARY_PREFIX}${id}/`;
-  // The bucket's lifecycle rule removes whatever this cannot.
-  const cleanUp = (): Promise<void> => deleteFolder(instance, folder).catch(() => {});
+  const { folder, cleanUp } = temporaryFolder(instance);
   try {
-    const { fields, totalRows, uris } = await takeSnapshot(instance, { ...options, id }, folder);
+    const { fields, totalRows, uris } = await takeSnapshot(instance, { ...options, id: newJobId() }, folder);
     async function* batches(): AsyncGenerator<JsonObject[]> {
       try {
         for (const uri of uris) yield* readSnapshotFile(instance, fields, uri);

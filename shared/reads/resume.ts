@@ -1,6 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { mayPass } from '../google/failures.ts';
-import { pauseMs } from '../jobs/wait.ts';
+import { pause } from '../jobs/wait.ts';
 import type { Instance } from '../runtime/instance.ts';
 
 /** With the pauses between them, about a minute and a half. */
@@ -23,7 +22,7 @@ export async function* resuming<Piece extends { length: number }>(
       return;
     } catch (error) {
       if (breaks >= BREAKS_IN_A_ROW || !mayPass(error)) throw error;
-      await sleep(pauseMs(instance, breaks), undefined, { signal });
+      await pause(instance, breaks, signal);
     }
   }
 }

@@ -45,7 +45,7 @@ export async function* firstRows<Row>(batches: AsyncIterable<Row[]>, limit: numb
  *
  * @example for await (const row of sluice.read('orders')) total += row.amount;
  */
-export class Rows<Row = JsonObject> implements AsyncIterable<Row> {
+export class ReadRows<Row = JsonObject> implements AsyncIterable<Row> {
   /** @internal */
   constructor(private readonly open: () => Promise<RowSet<Row>>) {}
 

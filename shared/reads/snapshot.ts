@@ -1,7 +1,9 @@
+import { randomUUID } from 'node:crypto';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { objectUri, parseObjectUri, storageOf } from '../google/storage.ts';
+import { deleteFolder, objectUri, parseObjectUri, storageOf } from '../google/storage.ts';
 import type { OnceOptions } from '../jobs/options.ts';
+import { Leftovers } from '../jobs/temporary.ts';
 import { parseJson } from '../json/parse.ts';
 import type { JsonObject } from '../json/value.ts';
 import type { Instance } from '../runtime/instance.ts';
@@ -20,6 +22,12 @@ export interface Snapshot {
 
 /** In the staging bucket: files that are needed only while one call lasts. */
 export const TEMPORARY_PREFIX = 'tmp/';
+
+/** Closing the instance cleans up too, and the bucket's lifecycle rule removes whatever a crash leaves. */
+export function temporaryFolder(instance: Instance): { folder: string; cleanUp(): Promise<void> } {
+  const folder = `${TEMPORARY_PREFIX}${randomUUID()}/`;
+  return { folder, cleanUp: instance.get(Leftovers).track(() => deleteFolder(instance, folder)) };
+}
 
 /** Extracts a selection to a folder of the staging bucket. It is JSON, since Avro refuses many column names. */
 export async function takeSnapshot(

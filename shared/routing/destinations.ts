@@ -26,7 +26,7 @@ const REMEMBERED_TABLES = 4_096;
 type Namer = (event: SluiceEvent, row: JsonObject) => string | Refusal;
 
 /** Whether what records hold, and not the config alone, decides the names of a route's tables. */
-export function isNamedByContent({ table, templateSuffix = '', time }: RouteOptions): boolean {
+export function isNamedByContent({ table = '', templateSuffix = '', time }: RouteOptions): boolean {
   return [table, templateSuffix].some((name) => {
     if (typeof name !== 'string') return true;
     const template = new Template(name);
@@ -57,7 +57,8 @@ export class Destinations {
     private readonly options: RouteOptions,
     private readonly rules: TableRules,
   ) {
-    this.nameOf = this.namer(options.table, 'table');
+    // Rows for a topic are counted under their route's name.
+    this.nameOf = this.namer(options.table ?? options.name, 'table');
     this.suffixOf =
       options.templateSuffix === undefined ? undefined : this.namer(options.templateSuffix, 'templateSuffix');
     const datasets = allowedDatasets(options, instance.config.dataset);

@@ -1,4 +1,5 @@
 import { SluiceError } from '../errors.ts';
+import type { RouteLookups } from '../lookups/lookup.ts';
 
 // biome-ignore lint/suspicious/noExplicitAny: a body is whatever was sent, unless its route says otherwise.
 export type UntypedBody = any;
@@ -14,6 +15,8 @@ export interface SluiceEvent<Body = UntypedBody> {
   /** Pub/Sub attributes, a webhook's headers and query values, or the captures of a file's path. */
   readonly attributes: Readonly<Record<string, string>>;
   readonly time: Date;
+  /** The lookups that the route lists, loaded and within their refresh time. */
+  readonly lookups: RouteLookups;
 }
 
 type Rows = object | readonly object[] | null | undefined;

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { callback, fieldPath, parsedBy, pathPattern, positiveInteger } from '../config/common.ts';
 import { topicSource } from '../events/options.ts';
 import { bucketSource } from '../files/options.ts';
+import { querySource, tableSource } from '../sources/options.ts';
 import { tableOptions } from '../tables/options.ts';
 import { parseTableSpec } from '../tables/table-ref.ts';
 import { webhookSource } from '../webhooks/options.ts';
@@ -17,12 +18,22 @@ export const routeOptions = z.strictObject({
     .describe(
       'Names the route in logs, dead letters and row ids. Renaming it changes the ids of rows that arrive later.',
     ),
-  from: z.union([topicSource, bucketSource, webhookSource]).describe('Where the records come from.'),
+  from: z
+    .union([topicSource, bucketSource, webhookSource, tableSource, querySource])
+    .describe('Where the records come from.'),
   table: z
     .union([tableTemplate, callback<RowFunction<string>>('(event, row) => string')])
+    .optional()
     .describe(
       '`table`, `dataset.table` or `project.dataset.table`, with an optional `$YYYYMMDD`. A template can hold `{body.a.b}`, `{row.a}`, `{attributes.x}` and strftime codes.',
     ),
+  topic: topicSource.shape.topic
+    .optional()
+    .describe("In place of `table`: the topic that a table's or a query's rows are published to."),
+  lookups: z
+    .array(z.string())
+    .default([])
+    .describe("Which of the config's lookups the route's functions find in `event.lookups`."),
   templateSuffix: z
     .union([
       z.string().check(parsedBy((text) => new Template(text))),

@@ -1,6 +1,8 @@
 import { messageOf } from '../errors.ts';
 import { stringifyJson } from '../json/stringify.ts';
 import { asJson, isJsonObject, JsonLimitError, type JsonObject, kindOf } from '../json/value.ts';
+import { LookupCache } from '../lookups/cache.ts';
+import type { RouteLookups } from '../lookups/lookup.ts';
 import type { Input, InputRecord, Message } from '../pipeline/envelope.ts';
 import { Refusal, Setback } from '../pipeline/outcome.ts';
 import type { Shortcut } from '../pipeline/read-message.ts';
@@ -33,6 +35,7 @@ class RecordEvent implements SluiceEvent {
   constructor(
     { envelope, index }: Pick<InputRecord, 'envelope' | 'index'>,
     readonly body: JsonObject,
+    readonly lookups: RouteLookups,
   ) {
     this.id = envelope.id;
     this.index = index;
@@ -62,6 +65,8 @@ export class Route {
   private readonly changeOf: ChangeOf | undefined;
   private readonly ownId: ValueSource | undefined;
   private readonly readsBodies: boolean;
+  /** The latest that loaded. */
+  private lookups: RouteLookups = {};
 
   constructor(
     readonly instance: Instance,
@@ -74,13 +79,17 @@ export class Route {
     const alterTable =
       options.alterTable || ('bucket' in from && from.schemaUpdateOptions.includes('ALLOW_FIELD_ADDITION'));
     this.name = name;
-    this.rules = new TableRules({ ...options, alterTable }, { owner: name, primaryKey, keys: key ?? [], maxTables });
+    this.rules = new TableRules(
+      { ...options, alterTable },
+      { owner: name, primaryKey, keys: key ?? [], maxTables, lookups: options.lookups },
+    );
     this.redaction = new Redaction(options.redact);
     this.destinations = new Destinations(instance, options, this.rules);
     this.changeOf = key || primaryKey ? changesOf(options, this.rules.zone) : undefined;
     this.ownId = options.id === undefined ? undefined : valueSource(options.id, 'id');
     this.readsBodies =
       Boolean(options.filter ?? options.transform ?? this.changeOf ?? this.ownId) ||
+      options.lookups.length > 0 ||
       !this.redaction.isEmpty ||
       isNamedByBody(options);
   }
@@ -89,7 +98,7 @@ export class Route {
   shortcutFor(message: Message): Shortcut | undefined {
     if (this.readsBodies) return undefined;
     const { envelope } = message;
-    const target = this.destinations.resolve(new RecordEvent({ envelope, index: 0 }, {}), {});
+    const target = this.destinations.resolve(new RecordEvent({ envelope, index: 0 }, {}, {}), {});
     if (target instanceof Refusal) return undefined;
     const state = target.table.known();
     if (!state || state.isBehind || state.declared?.validate) return undefined;
@@ -100,9 +109,22 @@ export class Route {
     };
   }
 
-  /** Accounts for every input, and never throws. It gives a promise only if a transform does. */
+  /** Accounts for every input, and never throws. It gives a promise only if a transform does, or a lookup loads. */
   route(inputs: readonly Input[]): Routed | Promise<Routed> {
+    const { lookups: names } = this.options;
+    const lookups = names.length === 0 ? this.lookups : this.instance.get(LookupCache).all(names);
+    return lookups instanceof Promise
+      ? lookups.then((loaded) => this.routeWith(loaded, inputs))
+      : this.routeWith(lookups, inputs);
+  }
+
+  private routeWith(lookups: RouteLookups | Setback, inputs: readonly Input[]): Routed | Promise<Routed> {
     const routed = new Routed();
+    if (lookups instanceof Setback) {
+      for (const input of inputs) routed.fail(input, input.refusal ?? lookups);
+      return routed;
+    }
+    this.lookups = lookups;
     const running: Running[] = [];
     const next = this.start(inputs, 0, routed, running);
     return running.length === 0 ? routed : this.finish(inputs, next, routed, running);
@@ -147,7 +169,7 @@ export class Route {
     const { filter, transform } = this.options;
     const { redaction } = this;
     const seen = redaction.isEmpty ? record : { ...record, envelope: redaction.envelope(record.envelope) };
-    const event = new RecordEvent(seen, redaction.apply(record.body));
+    const event = new RecordEvent(seen, redaction.apply(record.body), this.lookups);
     if (filter && !isTrue(filter(event))) {
       routed.filtered += record.outputs?.length ?? 1;
       return;

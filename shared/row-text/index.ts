@@ -1,7 +1,7 @@
 import { stringifyJson } from '../json/stringify.ts';
 import type { JsonObject } from '../json/value.ts';
 
-export type Rows = Iterable<JsonObject> | AsyncIterable<JsonObject>;
+export type Batches = Iterable<readonly JsonObject[]> | AsyncIterable<readonly JsonObject[]>;
 
 export interface CsvOptions {
   /** By default, the keys of the first row. */
@@ -21,34 +21,41 @@ export function cellText(value: unknown): string {
 }
 
 /** A line of JSON for each row, with exact numbers. */
-export async function* ndjsonLines(rows: Rows): AsyncGenerator<string> {
-  for await (const row of rows) yield `${stringifyJson(row)}\n`;
+export async function* ndjsonText(batches: Batches): AsyncGenerator<string> {
+  for await (const rows of batches) yield rows.map((row) => `${stringifyJson(row)}\n`).join('');
 }
 
 /**
  * A line of CSV for each row. Null is an empty cell and the empty string is `""`, as in BigQuery's own exports.
  *
- * @example await pipeline(csvLines(rows), createWriteStream('orders.csv'));
+ * @example await pipeline(csvText(batches), createWriteStream('orders.csv'));
  */
-export async function* csvLines(rows: Rows, options: CsvOptions = {}): AsyncGenerator<string> {
+export async function* csvText(batches: Batches, options: CsvOptions = {}): AsyncGenerator<string> {
   const { header = true, delimiter = ',', raw = false } = options;
+  const isNumberSafe = !/[\w.+-]/.test(delimiter);
   const cell = (value: unknown): string => {
     if (value === null || value === undefined) return '';
+    if (isNumberSafe && (typeof value === 'number' || typeof value === 'boolean')) return `${value}`;
     const text = !raw && typeof value === 'string' && FORMULA.test(value) ? `'${value}` : cellText(value);
     // Some spreadsheets split on semicolons or tabs whatever the file uses, and would find a formula after one.
     return text === '' || /["\r\n\t;]/.test(text) || text.includes(delimiter)
       ? `"${text.replaceAll('"', '""')}"`
       : text;
   };
-  const line = (values: readonly unknown[]): string => `${values.map(cell).join(delimiter)}\n`;
-
   let { columns } = options;
-  if (columns && header) yield line(columns);
-  for await (const row of rows) {
-    if (!columns) {
-      columns = Object.keys(row);
-      if (header) yield line(columns);
+  const line = (row: JsonObject): string => {
+    let text = cell(row[columns![0]!]);
+    for (let at = 1; at < columns!.length; at++) text += delimiter + cell(row[columns![at]!]);
+    return `${text}\n`;
+  };
+  const head = (): string => (header ? `${columns!.map(cell).join(delimiter)}\n` : '');
+
+  if (columns) yield head();
+  for await (const rows of batches) {
+    if (!columns && rows[0]) {
+      columns = Object.keys(rows[0]);
+      yield head();
     }
-    yield line(columns.map((name) => row[name]));
+    yield rows.map(line).join('');
   }
 }

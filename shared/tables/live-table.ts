@@ -1,9 +1,11 @@
 import { ConfigError, messageOf } from '../errors.ts';
 import { datasetPath, type Rest, tablePath } from '../google/bigquery.ts';
 import { classify, GoogleError } from '../google/failures.ts';
+import { LookupCache } from '../lookups/cache.ts';
+import { Setback } from '../pipeline/outcome.ts';
 import { MINUTE, SECOND } from '../runtime/durations.ts';
 import type { Instance } from '../runtime/instance.ts';
-import type { DeclaredSchema } from '../schema/declared.ts';
+import type { DeclaredSchema, SchemaSpec } from '../schema/declared.ts';
 import { standardFields } from '../schema/fields.ts';
 import { loadSchema } from '../schema/load-schema.ts';
 import { clusteringFor, defineTable, MANAGED_LABEL } from './definition.ts';
@@ -187,9 +189,11 @@ export class LiveTable {
         'table-unusable',
         `The schema for ${this.name} cannot be used: ${messageOf(error)} Fix it, then replay.`,
       );
-    let spec: Exclude<typeof schema, (table: TableRef) => unknown>;
+    const lookups = await this.instance.get(LookupCache).all(this.rules.use.lookups ?? []);
+    if (lookups instanceof Setback) throw new Error(lookups.message);
+    let spec: SchemaSpec | undefined;
     try {
-      spec = typeof schema === 'function' ? schema(this.ref) : schema;
+      spec = typeof schema === 'function' ? schema(this.ref, lookups) : schema;
     } catch (error) {
       throw unusable(error);
     }

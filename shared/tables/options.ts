@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { callback, parsedBy, pathPattern, positiveInteger, timeZoneName } from '../config/common.ts';
+import type { RouteLookups } from '../lookups/lookup.ts';
 import { declareSchema, isSchemaFile, type SchemaSpec } from '../schema/declared.ts';
 import { parseType } from '../schema/type-spec.ts';
 import { EPOCH_UNITS } from '../types/times.ts';
@@ -21,7 +22,10 @@ export const schemaSpec = z
 /** How a table is made and how rows are fitted to it. Routes and the library's writers share these. */
 export const tableOptions = z.strictObject({
   schema: z
-    .union([schemaSpec, callback<(table: TableRef) => SchemaSpec | undefined>('(table) => schema')])
+    .union([
+      schemaSpec,
+      callback<(table: TableRef, lookups: RouteLookups) => SchemaSpec | undefined>('(table, lookups) => schema'),
+    ])
     .optional()
     .describe(
       "A zod object, BigQuery's JSON schema, `name:TYPE,name:TYPE`, the path or `gs://` address of a `.json` file, or a function from the table to one of these. Without it the schema is inferred.",

@@ -13,6 +13,8 @@ export interface TableUse {
   keys?: readonly string[];
   /** The cap on tables, where the content of records chooses their names. */
   maxTables?: number;
+  /** The names of the lookups that a schema function is given. */
+  lookups?: readonly string[];
 }
 
 /** How one route or writer treats each of its tables. */

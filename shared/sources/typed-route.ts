@@ -1,0 +1,21 @@
+import { formatPath } from '../json/path.ts';
+import { Route } from '../routing/route.ts';
+import type { Field } from '../schema/fields.ts';
+
+function pinsOf(fields: readonly Field[], parent: string[] = []): [path: string, type: string][] {
+  return fields.flatMap((field): [string, string][] => {
+    const path = [...parent, field.name];
+    if (field.fields) return pinsOf(field.fields, path);
+    const type = field.rangeElementType ? `RANGE<${field.rangeElementType.type}>` : field.type;
+    return [[formatPath(path), field.mode === 'REPEATED' ? `ARRAY<${type}>` : type]];
+  });
+}
+
+/** Rows that no transform changes keep the types of their source's columns, which inference could not all tell. */
+export function withSourceTypes(route: Route, fields: readonly Field[]): Route {
+  const { options, redaction } = route;
+  if (options.transform || options.schema) return route;
+  const kept = redaction.apply(Object.fromEntries(fields.map(({ name }) => [name, true])));
+  const pins = pinsOf(fields.filter(({ name }) => Object.hasOwn(kept, name)));
+  return new Route(route.instance, { ...options, types: { ...Object.fromEntries(pins), ...options.types } });
+}

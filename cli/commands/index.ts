@@ -14,8 +14,14 @@ export const COMMANDS: Record<string, Entry> = {
   send: { summary: 'Send a signed test delivery to a webhook.', load: () => import('./send.ts') },
 
   query: { summary: 'Run SQL and print its rows.', load: () => import('./query.ts') },
+  read: { summary: 'Print the rows of a table, however large.', load: () => import('./read.ts') },
+  export: { summary: 'Write a table or a query to a file or a bucket.', load: () => import('./export.ts') },
   tables: { summary: 'List the tables.', load: () => import('./tables.ts') },
   schema: { summary: "Print a table's columns.", load: () => import('./schema.ts') },
+
+  run: { summary: 'Run a route from a table or query, or backfill a bucket.', load: () => import('./run.ts') },
+  job: { summary: 'Run, wait for, show or cancel a BigQuery job.', load: () => import('./job.ts') },
+  update: { summary: 'Patch or replace a table or a view.', load: () => import('./update.ts') },
 
   explain: { summary: 'Show what would become of a file, with nothing written.', load: () => import('./explain.ts') },
   'dead-letters': { summary: 'List, replay or purge what was refused.', load: () => import('./dead-letters.ts') },

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
-import { basename, dirname, extname, join, resolve } from 'node:path';
+import { dirname, extname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { type BuildFailure, build, type OutputFile, type Plugin } from 'esbuild';
+import { type BuildFailure, build, type Plugin } from 'esbuild';
 import type { Config } from '../../shared/config/config.ts';
 import type { FunctionName } from '../../shared/deployment/deployment.ts';
 import { ConfigError } from '../../shared/errors.ts';
@@ -44,11 +44,6 @@ export async function bundleFunction(name: FunctionName, { config, file }: Confi
     stdin: { contents: entry, resolveDir: root },
     bundle: true,
     write: false,
-    // What is imported on first use, such as the Storage client, is then not even read at a cold start.
-    splitting: true,
-    outdir: root,
-    entryNames: 'index',
-    chunkNames: 'sluice-part-[hash]',
     platform: 'node',
     format: 'esm',
     target: 'node20',
@@ -71,15 +66,7 @@ export async function bundleFunction(name: FunctionName, { config, file }: Confi
     main: 'index.js',
     dependencies: { [FRAMEWORK]: manifest.dependencies[FRAMEWORK] },
   };
-  return { ...numbered(outputFiles), 'package.json': Buffer.from(JSON.stringify(packageJson, null, 2)) };
-}
-
-/** Names the parts by their order, because their hashes depend on where the source lies. */
-function numbered(files: readonly OutputFile[]): Bundle {
-  const names = files.map(({ path }) => basename(path));
-  const rename = (text: string): string =>
-    text.replace(/sluice-part-\w{8}\.js/g, (name) => `part-${names.indexOf(name)}.js`);
-  return Object.fromEntries(files.map(({ text }, index) => [rename(names[index]!), Buffer.from(rename(text))]));
+  return { 'index.js': outputFiles[0]!.contents, 'package.json': Buffer.from(JSON.stringify(packageJson, null, 2)) };
 }
 
 const noLocalCloud: Plugin = {

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -6,9 +7,10 @@ import { promisify } from 'node:util';
 import { type handleUnaryCall, Server, ServerCredentials, type ServerDuplexStream } from '@grpc/grpc-js';
 import { Backlog } from './backlog.ts';
 import type { Command, Tally } from './index.ts';
-import { fieldsOf } from './proto.ts';
+import { field, fieldsOf } from './proto.ts';
 import { answerRest } from './rest.ts';
 
+const WRITE = '/google.cloud.bigquery.storage.v1.BigQueryWrite';
 const LATENCY_MS = 20;
 /** An `AppendRowsResponse` with an empty `append_result`. */
 const APPENDED = Buffer.from([0x0a, 0]);
@@ -40,7 +42,9 @@ function appendRows(call: ServerDuplexStream<Buffer, Buffer>): void {
   call.on('end', () => setTimeout(() => call.end(), LATENCY_MS + 1));
 }
 
-grpc.register('/google.cloud.bigquery.storage.v1.BigQueryWrite/AppendRows', appendRows, same, same, 'bidi');
+grpc.register(`${WRITE}/AppendRows`, appendRows, same, same, 'bidi');
+unary(`${WRITE}/CreateWriteStream`, (request) => field(1, fieldsOf(request, 1)[0]!, `/streams/${randomUUID()}`));
+for (const method of ['FinalizeWriteStream', 'BatchCommitWriteStreams']) unary(`${WRITE}/${method}`, () => EMPTY);
 unary('/google.cloud.tasks.v2.CloudTasks/CreateTask', () => EMPTY);
 unary('/google.pubsub.v1.Subscriber/Pull', () => backlog?.pull() ?? EMPTY);
 unary('/google.pubsub.v1.Subscriber/Acknowledge', (request) => {

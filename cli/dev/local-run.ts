@@ -10,6 +10,7 @@ import { LocalStack } from '../local-stack/index.ts';
 import { showLog } from '../output/logs.ts';
 import { paint, print } from '../output/terminal.ts';
 import { faultsOf, type SessionOptions } from '../session/index.ts';
+import { withQuickSweeps } from '../session/quick-sweeps.ts';
 import { announceDev, type DevEndpoints, type RunState } from '../session/running-dev.ts';
 import { describeSource } from '../sources.ts';
 import { Activity } from './activity.ts';
@@ -28,10 +29,10 @@ export async function runLocally(options: SessionOptions & { port?: number }): P
   };
   const faults = faultsOf(options);
   const { config, root } = loaded;
-  const stack = await LocalStack.start(config, { dataDir: options.data, port: server.firstPort, root, faults, log });
+  const stack = await LocalStack.start(withQuickSweeps(config), { dataDir: options.data, port: server.firstPort, root, faults, log });
   onExit(() => stack.close());
 
-  const watch = new ConfigWatch(options.config, loaded, (next) => stack.deploy(next.config));
+  const watch = new ConfigWatch(options.config, loaded, (next) => stack.deploy(withQuickSweeps(next.config)));
   const timer = setInterval(() => {
     stack.counts();
     activity.nextSecond();

@@ -8,6 +8,7 @@ import { onExit } from '../exit.ts';
 import type { FaultOptions, GlobalOptions } from '../options.ts';
 import { commandLog } from '../output/logs.ts';
 import { note } from '../output/terminal.ts';
+import { withQuickSweeps } from './quick-sweeps.ts';
 import { findDev, joinDev } from './running-dev.ts';
 
 /** The cloud that a command works on. */
@@ -38,6 +39,9 @@ export async function openSession(options: SessionOptions): Promise<Session> {
     return { instance, local: undefined, settle: async () => {}, counts: async () => new Counts() };
   }
 
+  if (options.env ?? options.keyFile ?? options.impersonate) {
+    note('This is the local cloud. Add --project to work on Google Cloud.');
+  }
   const dev = await findDev(options.data);
   if (dev) {
     const loaded = await loadConfig(options.config ?? dev.config);
@@ -51,7 +55,7 @@ export async function openSession(options: SessionOptions): Promise<Session> {
     loadConfig(options.config),
     import('../local-stack/index.ts'),
   ]);
-  const stack = await LocalStack.start(config, { dataDir: options.data, root, faults: faultsOf(options), log });
+  const stack = await LocalStack.start(withQuickSweeps(config), { dataDir: options.data, root, faults: faultsOf(options), log });
   onExit(() => stack.close());
   return {
     instance: stack.instance,

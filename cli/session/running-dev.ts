@@ -12,6 +12,7 @@ import { Instance } from '../../shared/runtime/instance.ts';
 import type { Log } from '../../shared/runtime/log.ts';
 import type { LoadedConfig } from '../config-file.ts';
 import { onExit } from '../exit.ts';
+import { withQuickSweeps } from './quick-sweeps.ts';
 import { countsSince } from './counts.ts';
 import type { Session } from './index.ts';
 
@@ -73,7 +74,7 @@ export async function joinDev(
   const deployment = new Deployment(config, { project: dev.projectId, root, local: dev });
   const own = new Counts();
   const instance = new Instance({
-    config,
+    config: withQuickSweeps(config),
     deployment,
     clock: { now: () => Date.now() + offset },
     log(entry) {

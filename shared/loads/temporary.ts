@@ -4,13 +4,13 @@ import { insist } from '../google/insist.ts';
 import { DAY } from '../runtime/durations.ts';
 import type { Instance } from '../runtime/instance.ts';
 import type { Field } from '../schema/fields.ts';
-import { OWN_TABLE_PREFIX, type TableRef, tableReference } from '../tables/table-ref.ts';
+import { TEMPORARY_TABLE_PREFIX, type TableRef, tableReference } from '../tables/table-ref.ts';
 
 const EXPIRES_AFTER_MS = 7 * DAY;
 
 /** In the dataset of the table that it serves, so that it has the same location and readers. */
 export function temporaryTable(beside: TableRef, id: string): TableRef {
-  return { ...beside, table: `${OWN_TABLE_PREFIX}tmp_${id}` };
+  return { ...beside, table: TEMPORARY_TABLE_PREFIX + id };
 }
 
 /** Makes a table that expires by itself, unless it exists. */

@@ -5,7 +5,7 @@ import type { Rest } from '../google/bigquery.ts';
 import { ignore } from '../google/failures.ts';
 import type { Instance } from '../runtime/instance.ts';
 import { countColumns, standardFields } from '../schema/fields.ts';
-import type { TableRef } from './table-ref.ts';
+import { type TableRef, TEMPORARY_TABLE_PREFIX } from './table-ref.ts';
 
 export type TableSummary = {
   /** `dataset.table`, with the project only if it is another. */
@@ -19,11 +19,12 @@ export type TableSummary = {
 const READS_AT_ONCE = 16;
 
 /** The tables in every dataset that the config names. */
-export async function findTables({ config, deployment, bigquery }: Instance): Promise<TableRef[]> {
+async function findTables({ config, deployment, bigquery }: Instance): Promise<TableRef[]> {
   const refs: TableRef[] = [];
   const list = async (project: string, dataset: string): Promise<void> => {
     for await (const { tableReference } of bigquery.listTables({ project, dataset })) {
-      refs.push({ project, dataset, table: tableReference!.tableId! });
+      const table = tableReference!.tableId!;
+      if (!table.startsWith(TEMPORARY_TABLE_PREFIX)) refs.push({ project, dataset, table });
     }
   };
   for (const { project, dataset } of planResources(config, deployment).datasets) {

@@ -17,6 +17,7 @@ export interface TableSpec {
 
 /** Sluice's own tables begin with this, and no route may write to one. */
 export const OWN_TABLE_PREFIX = 'sluice_';
+export const TEMPORARY_TABLE_PREFIX = `${OWN_TABLE_PREFIX}tmp_`;
 
 const SPEC =
   /^(?:(?:((?:[a-z0-9.-]{1,100}:)?[a-z][a-z0-9-]{0,62})[:.])?(\w{1,1024})\.)?([\p{L}\p{M}\p{N}\p{Pc}\p{Pd} ]+)(?:\$(\d{4}(?:\d\d){0,3}))?$/u;

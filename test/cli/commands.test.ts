@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
@@ -52,6 +53,14 @@ describe('with no sluice dev', () => {
     expect({ status, stdout, stderr }).toEqual({ status: 2, stdout: '', stderr: expect.stringContaining(message) });
     expect(stderr).not.toMatch(/^\s+at /m);
   });
+});
+
+it("shows a deployment's console only to whoever has its key", async () => {
+  const { child } = fresh().launch([MAIN, 'dev', '--project', 'acme', '--port', '0']);
+  const url = new URL(/http\S+/.exec((await once(child.stdout, 'data'))[0])[0]);
+  const overview = (key) => fetch(`${url.origin}/api/overview`, { headers: { 'x-console-key': key } });
+  expect((await overview('wrong')).status).toBe(403);
+  expect(await (await overview(url.searchParams.get('key'))).json()).toMatchObject({ project: 'acme', isLocal: false });
 });
 
 describe('beside sluice dev', () => {

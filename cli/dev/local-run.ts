@@ -29,7 +29,13 @@ export async function runLocally(options: SessionOptions & { port?: number }): P
   };
   const faults = faultsOf(options);
   const { config, root } = loaded;
-  const stack = await LocalStack.start(withQuickSweeps(config), { dataDir: options.data, port: server.firstPort, root, faults, log });
+  const stack = await LocalStack.start(withQuickSweeps(config), {
+    dataDir: options.data,
+    port: server.firstPort,
+    root,
+    faults,
+    log,
+  });
   onExit(() => stack.close());
 
   const watch = new ConfigWatch(options.config, loaded, (next) => stack.deploy(withQuickSweeps(next.config)));

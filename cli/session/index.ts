@@ -55,7 +55,12 @@ export async function openSession(options: SessionOptions): Promise<Session> {
     loadConfig(options.config),
     import('../local-stack/index.ts'),
   ]);
-  const stack = await LocalStack.start(withQuickSweeps(config), { dataDir: options.data, root, faults: faultsOf(options), log });
+  const stack = await LocalStack.start(withQuickSweeps(config), {
+    dataDir: options.data,
+    root,
+    faults: faultsOf(options),
+    log,
+  });
   onExit(() => stack.close());
   return {
     instance: stack.instance,

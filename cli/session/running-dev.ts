@@ -12,9 +12,9 @@ import { Instance } from '../../shared/runtime/instance.ts';
 import type { Log } from '../../shared/runtime/log.ts';
 import type { LoadedConfig } from '../config-file.ts';
 import { onExit } from '../exit.ts';
-import { withQuickSweeps } from './quick-sweeps.ts';
 import { countsSince } from './counts.ts';
 import type { Session } from './index.ts';
+import { withQuickSweeps } from './quick-sweeps.ts';
 
 /** What `endpoints.json` holds. */
 export interface DevEndpoints extends LocalEndpoints {

@@ -4,7 +4,7 @@ import { insist } from '../google/insist.ts';
 import { DAY } from '../runtime/durations.ts';
 import type { Instance } from '../runtime/instance.ts';
 import type { Field } from '../schema/fields.ts';
-import { TEMPORARY_TABLE_PREFIX, type TableRef, tableReference } from '../tables/table-ref.ts';
+import { type TableRef, TEMPORARY_TABLE_PREFIX, tableReference } from '../tables/table-ref.ts';
 
 const EXPIRES_AFTER_MS = 7 * DAY;
 

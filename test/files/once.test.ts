@@ -1,0 +1,133 @@
+import { describe, expect, it } from 'vitest';
+import { backfillFiles } from '../../shared/files/backfill.ts';
+import { column, range } from '../support/pipeline.ts';
+import { useFiles } from './support.ts';
+
+const local = useFiles();
+const csv = (...values) => `n\n${values.join('\n')}\n`;
+const numbers = async (route, table?) => column(await route.rows(table), 'n').sort((a, b) => a - b);
+const later = { settle: false };
+
+describe('repeats', () => {
+  it('load once: the event in each of its forms, and the same bytes under the same name', async () => {
+    const twice = await local.route('twice');
+    await twice.drop('1.csv', csv(1));
+    const [data] = await (await local.bucket()).file('twice/1.csv').getMetadata();
+    const type = 'google.cloud.storage.object.v1.finalized';
+    const attributes = { eventType: 'OBJECT_FINALIZE', bucketId: 'landing', objectId: data.name };
+    const post = (body, headers) =>
+      fetch(local.pipeline.instance.deployment.functionUrl('files'), {
+        method: 'POST',
+        headers: { 'content-type': 'application/json', ...headers },
+        body: JSON.stringify(body),
+      });
+    const seen = [];
+    const stop = local.pipeline.cloud.onCall(({ method }) => seen.push(method));
+    for (const [body, headers] of [[data, { 'ce-type': type }], [{ type, data }], [{ message: { messageId: '1', attributes } }]]) {
+      local.pipeline.cloud.clock.advance(10);
+      expect((await post(body, headers)).status).toBe(204);
+    }
+    stop();
+    expect(seen.filter((method) => /createTask/i.test(method))).toHaveLength(3);
+
+    await twice.drop('1.csv', csv(1));
+    await twice.drop('2.csv', csv(1));
+    await twice.drop('1.csv', csv(2));
+    expect(await numbers(twice)).toEqual([1, 1, 2]);
+    expect(column(await twice.loads(), 'outcome')).toEqual(['loaded', 'repeat', 'loaded', 'loaded']);
+  });
+
+  it('are skipped under any name, for each table, or never, as the route says', async () => {
+    const from = { match: 'any/{kind}/{day}.csv', skipRepeats: 'any-name' };
+    const any = await local.route('any', { from, table: 'any_{kind}' });
+    for (const name of ['a/1.csv', 'a/2.csv', 'b/1.csv']) await any.drop(name, csv(1));
+    expect([await numbers(any, 'any_a'), await numbers(any, 'any_b')]).toEqual([[1], [1]]);
+
+    const never = await local.route('never', { from: { skipRepeats: 'never' } });
+    for (const _ of range(2)) await never.drop('1.csv', csv(1));
+    expect(await numbers(never)).toEqual([1, 1]);
+  });
+
+  it('load again into a table that has been dropped', async () => {
+    const anew = await local.route('anew');
+    await anew.drop('1.csv', csv(1));
+    await local.pipeline.query('DROP TABLE ingest.anew');
+    for (const _ of range(2)) await anew.drop('1.csv', csv(1));
+    expect(await numbers(anew)).toEqual([1]);
+  });
+
+  it("never load a newer upload's bytes for an older one's event", async () => {
+    const raced = await local.route('raced');
+    const lift = local.fault({ kind: 'refuse', service: 'delivery' });
+    await raced.drop('1.csv', csv(1), later);
+    await raced.drop('1.csv', csv(2), later);
+    lift();
+    await local.pipeline.settle();
+    expect(await numbers(raced)).toEqual([2]);
+    expect(await raced.deadLetters()).toMatchObject([{ message: expect.stringContaining('replaced') }]);
+  });
+});
+
+describe('a load', () => {
+  it.each([
+    ['lost-answer', 'storage', 'objects.insert', 'claims'],
+    ['refuse', 'storage', 'objects.insert', 'pending'],
+    ['lost-answer', 'storage', 'objects.insert', 'manifests'],
+    ['lost-answer', 'bigquery', 'jobs.insert', ''],
+    ['job-failure', 'bigquery', 'jobs.insert', ''],
+    ['refuse', 'storage', 'objects.insert', 'outcomes'],
+    ['refuse', 'storage', 'objects.delete', 'pending'],
+  ])('happens once despite %s in %s %s %s', async (kind, service, method, resource) => {
+    const name = `${kind}_${method}_${resource}`.replace(/\W/g, '_');
+    const route = await local.route(name);
+    local.fault({ kind, service, method, resource, times: 4 });
+    await route.drop('1.csv', csv(1, 2));
+    expect(await numbers(route)).toEqual([1, 2]);
+    expect(await route.loads()).toMatchObject([{ outcome: 'loaded' }]);
+  });
+
+  it('that keeps failing ends as a dead letter, which can be replayed', async () => {
+    const failing = await local.route('failing', {}, { retryHours: 0.01 });
+    const lift = local.fault({ kind: 'job-failure', resource: 'failing' });
+    await failing.drop('1.csv', csv(1));
+    expect(await failing.deadLetters()).toMatchObject([{ reason: 'retries-exhausted' }]);
+    lift();
+    await failing.replay();
+    expect(await numbers(failing)).toEqual([1]);
+  });
+
+  it('is shared by files that wait, and one that BigQuery refuses holds back no other', async () => {
+    const { pipeline } = local;
+    const shared = await local.route('shared');
+    const lift = local.fault({ kind: 'job-failure', resource: 'shared' });
+    for (const n of range(8)) await shared.drop(`${n}.csv`, csv(n), later);
+    await pipeline.settle({ forMs: 30_000 });
+    const staged = await local.objects('files/staged/', 'sluice-staging');
+    await (await local.bucket('sluice-staging')).file(staged[3]).save('{"n": "spoiled"}\n');
+    lift();
+    await pipeline.settle();
+
+    const loaded = (await shared.loads()).filter(({ outcome }) => outcome === 'loaded');
+    expect([loaded.length, new Set(column(loaded, 'job_id')).size]).toEqual([7, 1]);
+    expect(await shared.deadLetters()).toMatchObject([{ reason: 'file-refused' }]);
+    await shared.replay();
+    expect(await numbers(shared)).toEqual(range(8));
+  });
+});
+
+it('backfills the files in a bucket by the dates in their names, and resumes', async () => {
+  const { pipeline } = local;
+  await local.route('other');
+  for (const day of range(4)) await pipeline.drop('landing', `old/2024010${day + 1}.csv`, csv(day), later);
+  await pipeline.settle();
+  const old = await local.route('old', { from: { match: 'old/{day}.csv' }, time: 'attributes.day' });
+  const backfill = async (options) => {
+    const report = await backfillFiles(pipeline.instance, 'old', options);
+    await pipeline.settle();
+    return report;
+  };
+  expect(await backfill({ since: new Date('2024-01-02'), until: new Date('2024-01-04') })).toMatchObject({ files: 2 });
+  expect(await numbers(old)).toEqual([1, 2]);
+  expect(await backfill({ after: 'old/20240101.csv' })).toMatchObject({ files: 3, last: 'old/20240104.csv' });
+  expect(await numbers(old)).toEqual([1, 2, 3]);
+});

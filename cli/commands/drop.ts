@@ -75,7 +75,7 @@ function describe({ file, outcome, table_name, rows_loaded, message, notes }: Lo
     superseded: 'skipped, because a newer file has taken its place.',
   }[outcome];
   note(`${file.replace(/^gs:\/\/[^/]+\//, '')}: ${fate}`);
-  for (const text of notes) note(`  Not a row. ${text}`);
+  for (const text of notes) note(`  ${text}`);
 }
 
 function countsOf(loads: Load[]): Counts {

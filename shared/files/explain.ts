@@ -61,7 +61,7 @@ async function tryRows({ route }: Arrival, reading: Reading): Promise<Explanatio
   for await (const inputs of reading.batches()) await run.add(inputs);
   const explanation = await run.finish();
   // A file is loaded once whatever columns its table has, so the note on streamed repeats does not apply.
-  for (const table of explanation.tables) table.notes = reading.notes.map((note) => `Not a row. ${note}`);
+  for (const table of explanation.tables) table.notes = reading.notes();
   return explanation;
 }
 

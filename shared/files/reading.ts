@@ -15,8 +15,8 @@ export interface Reading {
   target?: Target;
   /** The types that a table's cells show, by key. Undefined for JSON. */
   hints?: ReadonlyMap<string, ScalarType>;
-  /** The titles and remarks that gave no record. */
-  notes: string[];
+  /** What a person should know of how the file was read. Complete after a pass. */
+  notes(): string[];
   /** Starts a pass over the file. It may throw a `FileRefusal` at any point. */
   batches(): AsyncIterable<Input[]>;
 }
@@ -47,15 +47,21 @@ export async function readFile(arrival: Arrival, source: SourceFile, replays = 0
   return {
     target,
     hints: columns && new Map(columns.flatMap(({ key, type }) => (type ? [[key, type]] : []))),
-    notes: reader.notes.map(({ line, text }) =>
-      route.redaction.isEmpty
-        ? `Line ${line}: ${text.trim().slice(0, NOTE_CHARACTERS).toWellFormed()}`
-        : `Line ${line}`,
-    ),
+    notes: () => notesOf(reader, route.redaction.isEmpty),
     async *batches() {
       for await (const records of reader.batches(await overrides())) yield records.map(inputOf);
     },
   };
+}
+
+function notesOf(reader: FileReader, mayQuote: boolean): string[] {
+  const notes = reader.notes.map(({ line, text }) => {
+    const quoted = mayQuote ? `: ${text.trim().slice(0, NOTE_CHARACTERS).toWellFormed()}` : '.';
+    return `Line ${line} is not a row${quoted}`;
+  });
+  const encoding = reader.guessedEncoding?.();
+  if (encoding) notes.push(`The text is not Unicode, and was taken for ${encoding}. If that is wrong, set \`encoding\`.`);
+  return notes;
 }
 
 /** Where rows name their own tables, the first row's table stands for them all. */

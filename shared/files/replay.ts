@@ -94,7 +94,7 @@ async function reread(arrival: Arrival, letters: DeadLetter[], replays: number):
         .map((input) => ({ ...input, outputs: wanted.get(placeOf(input.line, input.index)) }));
     }
   }
-  return { ...reading, notes: [], batches };
+  return { ...reading, notes: () => [], batches };
 }
 
 async function recall(
@@ -107,6 +107,6 @@ async function recall(
   }
   const isKept = ({ reason, payload, payload_uri }: DeadLetter): boolean =>
     reason !== 'invalid-record' && (payload ?? payload_uri) !== null;
-  if (letters.every(isKept)) return { notes: [], batches };
+  if (letters.every(isKept)) return { notes: () => [], batches };
   return 'Their files have been replaced or deleted, so the rows must be sent again.';
 }

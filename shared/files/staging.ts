@@ -118,7 +118,7 @@ class Pass {
       tables.push({ ...stagedFor(route, stage.target, stage.state!), source, rows, rescued });
     }
     await this.keepBadRows();
-    return { attempt: this.attempt, tables, rejected: this.rejected, filtered: this.filtered, notes };
+    return { attempt: this.attempt, tables, rejected: this.rejected, filtered: this.filtered, notes: notes() };
   }
 
   async discard(): Promise<void> {

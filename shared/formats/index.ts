@@ -73,7 +73,12 @@ export async function openFile(file: SourceFile, options: FormatOptions = {}): P
   checkSize('The file', file.size, FILE_LIMITS.textBytes);
   const { readText } = await import('./text.ts');
   const held = file.size <= HELD_BYTES ? await download(file) : undefined;
-  const texts = (): AsyncIterable<string> => readText(held ? Readable.from(held) : file.open(), options.encoding);
-  if (format === 'CSV') return (await import('./csv/reader.ts')).openCsv(texts, options);
-  return (await import('./json/reader.ts')).openJson(texts);
+  let detected: string | undefined;
+  const texts = (): AsyncIterable<string> =>
+    readText(held ? Readable.from(held) : file.open(), options.encoding, (encoding) => (detected = encoding));
+  const reader =
+    format === 'CSV'
+      ? await (await import('./csv/reader.ts')).openCsv(texts, options)
+      : await (await import('./json/reader.ts')).openJson(texts);
+  return { ...reader, guessedEncoding: () => (detected?.startsWith('UTF-') ? undefined : detected) };
 }

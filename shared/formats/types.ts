@@ -57,6 +57,8 @@ export interface FileReader {
   /** Undefined for JSON, whose records carry their own keys and types. */
   columns?: readonly Column[];
   notes: readonly Note[];
+  /** The code page that the text has been taken for so far, which no bytes can prove. */
+  guessedEncoding?(): string | undefined;
   /** Reads the file from its start. It may throw a `FileRefusal` at any point, so load nothing until it has ended. */
   batches(overrides?: Overrides): AsyncIterable<FileRecord[]>;
 }

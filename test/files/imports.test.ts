@@ -76,8 +76,8 @@ it.each([
 
 it('has BigQuery read text under `direct`, by the names in the header', async () => {
   const direct = await local.route('direct', { from: { direct: true, fieldDelimiter: ';' } });
-  await direct.drop('1.csv', 'n;name\n1;a\n');
-  await direct.drop('2.csv', 'name;n\n007;2\n');
-  await direct.drop('3.ndjson', '{"n": 3}\n');
-  expect(await direct.rows()).toMatchObject([{ n: 1, name: 'a' }, { n: 2, name: '007' }, { n: 3 }]);
+  await direct.drop('1.csv', 'qty;name\n10;a\n');
+  await direct.drop('2.csv', 'name;qty\n007;2\n');
+  await direct.drop('3.ndjson', '{"qty": 3}\n');
+  expect(await direct.rows()).toMatchObject([{ qty: 10, name: 'a' }, { qty: 2, name: '007' }, { qty: 3 }]);
 });

@@ -27,7 +27,7 @@ describe('a file', () => {
       rows_read: 2,
       rows_loaded: 2,
       job_id: expect.stringMatching(/^sluice_load_/),
-      notes: ['Line 1: Sales in May'],
+      notes: ['Line 1 is not a row: Sales in May'],
     });
     expect(Date.parse(load.finished_at) - started).toBeLessThan(60_000);
     for (const prefix of ['files/staged', 'files/pending'])
@@ -139,6 +139,7 @@ describe('bad rows', () => {
   it('are all kept when there are too many to hold', async () => {
     const wide = await local.route('wide', { schema: 'n:INT64' }, { deadLetters: { keepPayloads: false } });
     await wide.drop('1.ndjson', lines('{"n": 1}', range(20, (n) => JSON.stringify({ n: `${n}`.padEnd(1e6, 'x') }))));
+console.log(await wide.loads(), local.pipeline.logs.slice(-5));
     expect(await wide.rows()).toHaveLength(1);
     expect(await wide.deadLetters()).toHaveLength(20);
   });

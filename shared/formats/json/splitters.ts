@@ -1,6 +1,6 @@
 import { messageOf } from '../../errors.ts';
 import { endOfString, parseJson } from '../../json/parse.ts';
-import { isJsonObject } from '../../json/value.ts';
+import { isJsonObject, JsonLimitError } from '../../json/value.ts';
 import { countOf, type Newline, type Splitter } from '../lines.ts';
 import { FileRefusal } from '../refusal.ts';
 import type { FileRecord } from '../types.ts';
@@ -16,7 +16,10 @@ function recordOf(text: string, index: number, line: number): FileRecord {
       ? { index, line, body }
       : { index, line, text, problem: 'The record is not a JSON object.' };
   } catch (error) {
-    return { index, line, text, problem: `The record is not valid JSON: ${messageOf(error)}` };
+    if (error instanceof JsonLimitError) return { index, line, text, problem: error.message };
+    // The engine's message quotes the text, which may hold what the route redacts.
+    const position = /at position (\d+)/.exec(messageOf(error))?.[1];
+    return { index, line, text, problem: `The record is not valid JSON${position ? ` at character ${position}` : ''}.` };
   }
 }
 

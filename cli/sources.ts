@@ -6,8 +6,10 @@ type SourceKind = 'topic' | 'webhook' | 'bucket';
 
 /** Such as `topic orders` or `bucket landing sales/*.csv`. */
 export function describeSource(from: RouteOptions['from']): string {
-  const [kind, name] = Object.entries(from)[0]!;
-  return [kind, typeof name === 'string' && name, 'match' in from && from.match].filter(Boolean).join(' ');
+  if ('topic' in from) return `topic ${from.topic}`;
+  if ('webhook' in from) return `webhook ${from.webhook}`;
+  if ('bucket' in from) return `bucket ${from.bucket} ${from.match}`;
+  return 'table' in from ? `table ${from.table}` : 'a query';
 }
 
 /** The topics, webhooks or buckets that a config's routes take from. */

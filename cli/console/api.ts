@@ -32,7 +32,7 @@ export function consoleApi(target: ConsoleTarget): Api {
 
 function overviewOf({ instance, local }: ConsoleTarget): Overview {
   const { config, deployment } = instance();
-  const routes: RouteView[] = config.routes.map(({ name, from, table }) => ({
+  const routes: RouteView[] = config.routes.map(({ name, from, topic, table = `topic ${topic}` }) => ({
     name,
     source: describeSource(from),
     table: typeof table === 'string' ? table : 'chosen by a function',

@@ -23,6 +23,6 @@ export async function settleAndReport(session: Session): Promise<void> {
     note('The deployment takes it from here. Add --project to `sluice dead-letters list` to see what it refuses.');
     return;
   }
-  await withProgress(async () => describeCounts(await session.counts()), session.settle());
+  await withProgress(async () => `So far ${describeCounts(await session.counts())}`, session.settle());
   printCounts(await session.counts());
 }

@@ -42,6 +42,8 @@ export function contentTypeOf(request: Claimed): string | undefined {
 export function readBody(request: IncomingMessage, hold?: Hold, { mustKeepPace = false } = {}): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
+    const announced = Number(request.headers['content-length']);
+    let whole: Buffer | undefined;
     let length = 0;
     const tooLarge = (): HttpError =>
       new HttpError(413, `The body is larger than ${LIMITS.bodyBytes / MiB} MiB. Send it in parts.`);
@@ -49,6 +51,7 @@ export function readBody(request: IncomingMessage, hold?: Hold, { mustKeepPace =
       stopWatching?.();
       request.off('data', take).pause();
       chunks.length = 0;
+      whole = undefined;
       reject(error);
     };
     const take = (chunk: Buffer): void => {
@@ -56,18 +59,21 @@ export function readBody(request: IncomingMessage, hold?: Hold, { mustKeepPace =
         length += chunk.length;
         if (length > LIMITS.bodyBytes) throw tooLarge();
         hold?.add(chunk.length);
-        chunks.push(chunk);
+        // Joining a large body at its end would hold it twice. Pages that are never filled take no memory.
+        if (announced > MiB) whole ??= Buffer.allocUnsafe(announced);
+        if (whole) chunk.copy(whole, length - chunk.length);
+        else chunks.push(chunk);
       } catch (error) {
         fail(error);
       }
     };
     const stopWatching = mustKeepPace ? watchPace(() => length, fail) : undefined;
-    if (Number(request.headers['content-length']) > LIMITS.bodyBytes) return fail(tooLarge());
+    if (announced > LIMITS.bodyBytes) return fail(tooLarge());
     request.on('data', take);
     request.on('error', () => fail(new HttpError(400, 'The connection closed before the body had arrived.')));
     request.on('end', () => {
       stopWatching?.();
-      resolve(chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks.splice(0)));
+      resolve(whole ?? (chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks.splice(0))));
     });
   });
 }

@@ -4,7 +4,7 @@ import { messageOf } from '../errors.ts';
 import { CLOSE_OBJECT, OPEN_OBJECT } from '../json/cursor.ts';
 import { parseJson } from '../json/parse.ts';
 import { stringifyJson } from '../json/stringify.ts';
-import { isJsonObject, JsonLimitError, kindOf } from '../json/value.ts';
+import { isJsonObject, type JsonKind, JsonLimitError, kindOf } from '../json/value.ts';
 import { LIMITS, MiB } from '../limits.ts';
 import type { Input, Message } from './envelope.ts';
 import { Refusal } from './outcome.ts';
@@ -87,14 +87,18 @@ function readRecord(
   return { envelope, index, payload: typeof text === 'string' ? text : text(), refusal, replays };
 }
 
-function readArray(message: Message, elements: unknown[], text: string): Input[] {
-  if (elements.length > LIMITS.recordsPerMessage) return [refuseMessage(message, TOO_MANY)];
+function* readArray(message: Message, elements: unknown[], text: string): Generator<Input> {
+  if (elements.length > LIMITS.recordsPerMessage) {
+    yield refuseMessage(message, TOO_MANY);
+    return;
+  }
   let pristine: unknown[] | undefined;
   const textOf = (index: number): string => {
     pristine ??= parseJson(text) as unknown[];
     return stringifyJson(pristine[index]);
   };
-  return elements.map((element, index) => readRecord(message, index, element, () => textOf(index)));
+  for (let index = 0; index < elements.length; index++)
+    yield readRecord(message, index, elements[index], () => textOf(index));
 }
 
 /** No one JSON text has an object straight after another. */
@@ -140,6 +144,11 @@ export function tryParse(text: string): unknown {
   }
 }
 
+/** One array can hold half a million of these, and a receipt lists them all. */
+const notObjects: Partial<Record<JsonKind, Refusal>> = {};
+
 function notAnObject(value: unknown): Refusal {
-  return new Refusal('invalid-json', `The record is a JSON ${kindOf(value)}, not an object. ${HOW_TO_SEND}`);
+  const kind = kindOf(value);
+  notObjects[kind] ??= new Refusal('invalid-json', `The record is a JSON ${kind}, not an object. ${HOW_TO_SEND}`);
+  return notObjects[kind];
 }

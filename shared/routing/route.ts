@@ -178,6 +178,8 @@ export class Route {
     const stem =
       kindOf(ownId) === 'null' || ownId === '' ? this.stemOf(event.id, event.index) : `${this.name}=${spellId(ownId)}:`;
     if (!transform) {
+      // Redacted text is made from the body, which nothing will change, so a large record is not parsed again.
+      if (!redaction.isEmpty) record.text = undefined;
       this.place(record, event, [event.body], stem, routed);
       return;
     }

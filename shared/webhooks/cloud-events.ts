@@ -1,6 +1,10 @@
 import { stringifyJson } from '../json/stringify.ts';
 import { isJsonObject, type JsonObject } from '../json/value.ts';
+import { Refusal } from '../pipeline/outcome.ts';
 import { tryParse } from '../pipeline/read-message.ts';
+
+const MOST_EVENTS = 10_000;
+const TOO_MANY = new Refusal('too-large', `The batch has more than ${MOST_EVENTS} CloudEvents. Send it in parts.`);
 
 /** One event as the binary mode of CloudEvents sends it: its data as the body, and its context as `ce-` headers. */
 export interface BinaryEvent {
@@ -9,9 +13,10 @@ export interface BinaryEvent {
 }
 
 /** Unwraps a structured event or a batch of them. Undefined if the body is neither, whatever it claims. */
-export function unwrapCloudEvents(body: Buffer): BinaryEvent[] | undefined {
+export function unwrapCloudEvents(body: Buffer): BinaryEvent[] | Refusal | undefined {
   const events = [tryParse(body.toString())].flat();
-  return events.every(isCloudEvent) ? events.map(toBinary) : undefined;
+  if (!events.every(isCloudEvent)) return undefined;
+  return events.length > MOST_EVENTS ? TOO_MANY : events.map(toBinary);
 }
 
 function isCloudEvent(value: unknown): value is JsonObject {

@@ -28,10 +28,11 @@ export function asJsonText(body: Buffer, { headers }: Delivery): Buffer | Refusa
 }
 
 /** One message, or one for each event in a batch of CloudEvents. */
-export function messagesOf(json: Buffer, delivery: Delivery, sender: Sender): Message[] {
+export function messagesOf(json: Buffer, delivery: Delivery, sender: Sender): Message[] | Refusal {
   const isWrapped = /^application\/cloudevents/i.test(delivery.headers['content-type'] ?? '');
   const events = isWrapped ? unwrapCloudEvents(json) : undefined;
   if (!events) return [messageOf(json, delivery, sender)];
+  if (events instanceof Refusal) return events;
   return events.map(({ bytes, context }, position) =>
     messageOf(bytes, { ...delivery, attributes: { ...delivery.attributes, ...context } }, sender, position),
   );

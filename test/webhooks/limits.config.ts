@@ -4,6 +4,5 @@ export default defineConfig({
   routes: [
     presets.github({ secret: 'SECRET' }),
     { name: 'app', from: { webhook: 'app', verify: 'none' }, table: 'app' },
-    { name: 'slack', from: { webhook: 'slack', verify: 'slack', secret: 'SECRET' }, table: 'slack' },
   ],
 });

@@ -1,5 +1,7 @@
+import { Readable } from 'node:stream';
 import type { FileMetadata } from '@google-cloud/storage';
 import type { SourceFile } from '../formats/index.ts';
+import { downloadObject } from '../google/download.ts';
 import { ignore } from '../google/failures.ts';
 import { insist } from '../google/insist.ts';
 import { type ObjectAddress, storageOf } from '../google/storage.ts';
@@ -15,8 +17,6 @@ export interface LandedFile extends ObjectAddress {
   time: number;
 }
 
-const MD5 = 'md5:';
-
 export function landedFile({ bucket, name, generation, size, md5Hash, crc32c, timeCreated }: FileMetadata): LandedFile {
   return {
     bucket: bucket!,
@@ -24,7 +24,7 @@ export function landedFile({ bucket, name, generation, size, md5Hash, crc32c, ti
     generation: `${generation}`,
     size: Number(size),
     // An object that was uploaded in parts has no MD5.
-    checksum: md5Hash ? MD5 + md5Hash : `crc32c:${crc32c}:${size}`,
+    checksum: md5Hash ? `md5:${md5Hash}` : `crc32c:${crc32c}:${size}`,
     time: Date.parse(timeCreated!),
   };
 }
@@ -41,12 +41,9 @@ export async function findFile(
 }
 
 /** Reads this generation and no other, so that every pass sees the same bytes. */
-export async function sourceOf(instance: Instance, file: LandedFile): Promise<SourceFile> {
-  const { bucket, name, generation, size, checksum } = file;
-  const object = (await storageOf(instance)).bucket(bucket).file(name, { generation });
-  const validation = checksum.startsWith(MD5) ? 'md5' : 'crc32c';
-  // The readers undo gzip themselves, within their limits.
-  return { name, size, open: () => object.createReadStream({ validation, decompress: false }) };
+export function sourceOf(instance: Instance, file: LandedFile): SourceFile {
+  const open = (): Readable => Readable.from(downloadObject(instance, file), { objectMode: false });
+  return { name: file.name, size: file.size, open };
 }
 
 /** Copies this generation within Cloud Storage. */

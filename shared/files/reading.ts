@@ -60,7 +60,8 @@ function notesOf(reader: FileReader, mayQuote: boolean): string[] {
     return `Line ${line} is not a row${quoted}`;
   });
   const encoding = reader.guessedEncoding?.();
-  if (encoding) notes.push(`The text is not Unicode, and was taken for ${encoding}. If that is wrong, set \`encoding\`.`);
+  if (encoding)
+    notes.push(`The text is not Unicode, and was taken for ${encoding}. If that is wrong, set \`encoding\`.`);
   return notes;
 }
 

@@ -31,7 +31,7 @@ export async function replayFile(instance: Instance, letter: DeadLetter, dryRun 
   for (const arrival of takers) {
     counts.add(
       dryRun
-        ? (await explainArrival(arrival, await sourceOf(instance, file))).counts
+        ? (await explainArrival(arrival, sourceOf(instance, file))).counts
         : await takeFile(arrival, intakeOf(arrival, letter.replays + 1)),
     );
   }
@@ -66,7 +66,7 @@ export async function replayRows(
   try {
     const selection = isThere ? await reread(arrival, letters, replays) : await recall(letters, kept);
     if (typeof selection === 'string') return selection;
-    if (dryRun) return (await explainArrival(arrival, await sourceOf(instance, file), selection)).counts;
+    if (dryRun) return (await explainArrival(arrival, sourceOf(instance, file), selection)).counts;
     const claims = await Claims.read(arrival, JSON.stringify([replays, letters.map((letter) => letter.id).sort()]));
     await claims.resume();
     if (!claims.isEmpty) return new Counts();
@@ -79,7 +79,7 @@ export async function replayRows(
 }
 
 async function reread(arrival: Arrival, letters: DeadLetter[], replays: number): Promise<Reading> {
-  const reading = await readFile(arrival, await sourceOf(arrival.route.instance, arrival.file), replays);
+  const reading = await readFile(arrival, sourceOf(arrival.route.instance, arrival.file), replays);
   // By line, since an option such as `skipLeadingRows` moves each record's index. Records of JSON can share a line.
   const placeOf = (line: unknown, index: unknown): unknown => (reading.hints ? line : index);
   const wanted = new Map<unknown, number[] | undefined>();

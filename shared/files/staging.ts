@@ -42,8 +42,7 @@ export async function stageFile(arrival: Arrival, options: StagingOptions): Prom
   const hold = route.instance.get(Admission).hold();
   hold.add(Math.min(file.size * (/\.(?:gz|gzip|xls.)$/i.test(file.name) ? 10 : 1), LARGEST_SHARE));
   try {
-    const reading =
-      options.selection ?? (await readFile(arrival, await sourceOf(route.instance, file), options.replays));
+    const reading = options.selection ?? (await readFile(arrival, sourceOf(route.instance, file), options.replays));
     let known: Knowledge = { areTablesReady: false, isGood: false };
     for (;;) {
       const pass = new Pass(arrival, reading, options, known);

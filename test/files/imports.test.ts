@@ -23,7 +23,9 @@ async function parquet(select) {
 
 it("loads Parquet with Sluice's columns, under a name that BigQuery would take for a pattern", async () => {
   const trips = await local.route('trips');
-  const file = await parquet(`SELECT 1::BIGINT AS n, 1.50::DECIMAL(9,2) AS fare, [1, 2] AS stops, {'city': 'Oslo'} AS "to"`);
+  const file = await parquet(
+    `SELECT 1::BIGINT AS n, 1.50::DECIMAL(9,2) AS fare, [1, 2] AS stops, {'city': 'Oslo'} AS "to"`,
+  );
   local.fault({ kind: 'job-failure', resource: 'sluice_import', times: 1 });
   await trips.drop('a//*.parquet', file);
   await trips.drop('a//*.parquet', file);
@@ -35,7 +37,10 @@ it("loads Parquet with Sluice's columns, under a name that BigQuery would take f
 
 it('shares a table with text files, and rescues what their columns cannot hold', async () => {
   const mixed = await local.route('mixed');
-  await mixed.drop('1.ndjson', '{"n": 1, "Price": 2, "code": "a", "flag": true, "items": [{"qty": 1}], "box": {"w": 1}}');
+  await mixed.drop(
+    '1.ndjson',
+    '{"n": 1, "Price": 2, "code": "a", "flag": true, "items": [{"qty": 1}], "box": {"w": 1}}',
+  );
   const values = `2 AS n, 0.1::DOUBLE + 0.2::DOUBLE AS price, 7 AS code, [1] AS flag, [{'qty': 5}] AS items, {'w': 2, 'h': 3} AS box`;
   await mixed.drop('2.parquet', await parquet(`SELECT ${values}`));
   expect(await mixed.deadLetters()).toEqual([]);
@@ -70,7 +75,9 @@ it.each([
 ])('refuses Parquet that is %s', async (name, options, select, words) => {
   const route = await local.route(name, options);
   await route.drop('1.parquet', select ? await parquet(select) : 'PAR1');
-  expect(await route.deadLetters()).toMatchObject([{ reason: 'file-refused', message: expect.stringContaining(words) }]);
+  expect(await route.deadLetters()).toMatchObject([
+    { reason: 'file-refused', message: expect.stringContaining(words) },
+  ]);
   expect(await route.rows()).toEqual([]);
 });
 

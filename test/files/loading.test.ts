@@ -13,7 +13,10 @@ describe('a file', () => {
   it('becomes a typed table at once, is recorded, and leaves nothing staged', async () => {
     const sales = await local.route('sales');
     const started = local.pipeline.cloud.clock.now();
-    await sales.drop('may.csv', lines('Sales in May', '', 'id;zip;day;total', '1;00731;31.05.2024;1.234,5', '2;10001;01.05.2024;3'));
+    await sales.drop(
+      'may.csv',
+      lines('Sales in May', '', 'id;zip;day;total', '1;00731;31.05.2024;1.234,5', '2;10001;01.05.2024;3'),
+    );
     expect(await sales.types()).toEqual({ id: 'INT64', zip: 'STRING', day: 'DATE', total: 'FLOAT64' });
     expect(await sales.rows()).toMatchObject([
       { id: 1, zip: '00731', day: '2024-05-31', total: 1234.5 },
@@ -65,7 +68,10 @@ describe('a file', () => {
         return { ...body, day: 'Monday', file: attributes.path };
       },
     });
-    await split.drop('eu/A.CSV', lines('kind,day,email', 'a,2024-01-01,x@y.z', 'b,2024-01-02,x@y.z', 'test,2024-01-03,x@y.z'));
+    await split.drop(
+      'eu/A.CSV',
+      lines('kind,day,email', 'a,2024-01-01,x@y.z', 'b,2024-01-02,x@y.z', 'test,2024-01-03,x@y.z'),
+    );
     expect(await split.types('split_eu_a')).toEqual({ kind: 'STRING', day: 'STRING', file: 'STRING' });
     expect(await split.rows('split_eu_b')).toMatchObject([{ day: 'Monday', file: 'split/eu/A.CSV' }]);
     expect(column(await split.loads(), 'rows_read').sort()).toEqual([1, 2]);
@@ -85,10 +91,24 @@ describe('a file', () => {
     expect(await strays.rows()).toHaveLength(1);
   });
 
+  it('may have been uploaded in parts, or stored with a gzip encoding', async () => {
+    const forms = await local.route('forms');
+    const bucket = await local.bucket();
+    await bucket.file('_sluice/head').save('n\n');
+    await bucket.file('_sluice/tail').save('1\n');
+    await bucket.combine(['_sluice/head', '_sluice/tail'], 'forms/1.csv');
+    await bucket.file('forms/2.csv').save('n\n2\n', { gzip: true });
+    await local.pipeline.settle();
+    expect(column(await forms.rows(), 'n').sort()).toEqual([1, 2]);
+  });
+
   it('can be explained, with nothing written', async () => {
     await local.route('tried');
-    const explain = (name, text) => explainFile(local.pipeline.instance, 'landing', fileOfBytes(name, Buffer.from(text)));
-    expect(await explain('tried/a.csv', lines('day,n', '2024-01-02,1', '2024-01-03,2,3', '2024-01-04,2.5'))).toMatchObject([
+    const explain = (name, text) =>
+      explainFile(local.pipeline.instance, 'landing', fileOfBytes(name, Buffer.from(text)));
+    expect(
+      await explain('tried/a.csv', lines('day,n', '2024-01-02,1', '2024-01-03,2,3', '2024-01-04,2.5')),
+    ).toMatchObject([
       {
         counts: { written: 2, dead: 1 },
         tables: [{ isNew: true, added: [{ type: 'DATE' }, { type: 'FLOAT64' }] }],
@@ -138,8 +158,13 @@ describe('bad rows', () => {
 
   it('are all kept when there are too many to hold', async () => {
     const wide = await local.route('wide', { schema: 'n:INT64' }, { deadLetters: { keepPayloads: false } });
-    await wide.drop('1.ndjson', lines('{"n": 1}', range(20, (n) => JSON.stringify({ n: `${n}`.padEnd(1e6, 'x') }))));
-console.log(await wide.loads(), local.pipeline.logs.slice(-5));
+    await wide.drop(
+      '1.ndjson',
+      lines(
+        '{"n": 1}',
+        range(20, (n) => JSON.stringify({ n: `${n}`.padEnd(1e6, 'x') })),
+      ),
+    );
     expect(await wide.rows()).toHaveLength(1);
     expect(await wide.deadLetters()).toHaveLength(20);
   });
@@ -148,7 +173,13 @@ console.log(await wide.loads(), local.pipeline.logs.slice(-5));
 describe('a refused file', () => {
   it('loads nothing and leaves no bad rows, however late it proves corrupt', async () => {
     const cut = await local.route('cut');
-    const whole = gzipSync(lines('{"n": 0}', 'oops', range(20_000, (n) => `{"n": ${n}}`)));
+    const whole = gzipSync(
+      lines(
+        '{"n": 0}',
+        'oops',
+        range(20_000, (n) => `{"n": ${n}}`),
+      ),
+    );
     await cut.drop('1.ndjson.gz', whole.subarray(0, -20));
     expect(await cut.deadLetters()).toMatchObject([{ reason: 'file-refused', record_index: null }]);
     expect(await local.table('cut')).toBeUndefined();

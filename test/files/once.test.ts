@@ -23,7 +23,11 @@ describe('repeats', () => {
       });
     const seen = [];
     const stop = local.pipeline.cloud.onCall(({ method }) => seen.push(method));
-    for (const [body, headers] of [[data, { 'ce-type': type }], [{ type, data }], [{ message: { messageId: '1', attributes } }]]) {
+    for (const [body, headers] of [
+      [data, { 'ce-type': type }],
+      [{ type, data }],
+      [{ message: { messageId: '1', attributes } }],
+    ]) {
       local.pipeline.cloud.clock.advance(10);
       expect((await post(body, headers)).status).toBe(204);
     }

@@ -130,7 +130,11 @@ it("reads by BigQuery's own options, into a table made from a schema file in the
     pollSeconds: 5,
     jobTimeoutSeconds: 60,
   };
-  const legacy = await local.route('legacy', { from, schema: 'gs://landing/legacy/schema.json', ignoreUnknownValues: true });
+  const legacy = await local.route('legacy', {
+    from,
+    schema: 'gs://landing/legacy/schema.json',
+    ignoreUnknownValues: true,
+  });
   await legacy.drop('schema.json', '[{"name": "code", "type": "STRING"}, {"name": "note", "type": "STRING"}]');
   await legacy.drop('export', gzipSync(Buffer.from("v1\ncode^note^more\n1.50^'é\nè'^1^2\n2^\\N^1\n", 'latin1')));
   expect(await legacy.rows()).toMatchObject([

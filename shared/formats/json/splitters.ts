@@ -19,7 +19,12 @@ function recordOf(text: string, index: number, line: number): FileRecord {
     if (error instanceof JsonLimitError) return { index, line, text, problem: error.message };
     // The engine's message quotes the text, which may hold what the route redacts.
     const position = /at position (\d+)/.exec(messageOf(error))?.[1];
-    return { index, line, text, problem: `The record is not valid JSON${position ? ` at character ${position}` : ''}.` };
+    return {
+      index,
+      line,
+      text,
+      problem: `The record is not valid JSON${position ? ` at character ${position}` : ''}.`,
+    };
   }
 }
 

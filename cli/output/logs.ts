@@ -5,7 +5,7 @@ const STYLES = { DEBUG: 'dim', INFO: 'dim', WARNING: 'yellow', ERROR: 'red' } as
 
 /** Shows a log entry as one line for a person. */
 export const showLog: Log = ({ severity, event, message, route, table }) => {
-  const place = [route, table].filter(Boolean).join(' → ');
+  const place = [route, !message.includes(`${table}`) && table].filter(Boolean).join(' → ');
   note(`${paint(STYLES[severity], event)} ${place && `${place}: `}${message}`);
 };
 

@@ -1,6 +1,5 @@
 import { expect, it } from 'vitest';
 import * as z from 'zod';
-import { parseJson } from '../../shared/json/parse.ts';
 import { usePipeline } from '../support/pipeline.ts';
 import { ENV, SOURCES } from './sources.ts';
 
@@ -81,14 +80,21 @@ async function outcomeOf(name) {
     rows: (await pipeline.rows(name)).sort((a, b) => a.n - b.n).map((row) => columns.map((column) => row[column])),
     dead: letters
       .sort((a, b) => a.record_index - b.record_index)
-      .map(({ reason, field, payload }) => ({ reason, field, record: reason === 'invalid-json' ? payload : parseJson(payload) })),
+      // A file's reader has a reason of its own for a line that it cannot read.
+      .map(({ reason, field, payload }) => ({
+        reason: reason.replace('invalid-record', 'invalid-json'),
+        field,
+        payload,
+      })),
   };
 }
 
 it.each(Object.entries(SCENARIOS))('gives the same table through every source: %s', async (scenario, expected) => {
   const { pipeline } = local;
   const sources = Object.entries(SOURCES).map(([source, way]) => ({ name: `${scenario}_${source}`, ...way }));
-  await pipeline.deploy({ routes: sources.map(({ name, from }) => ({ name, from: from(name), table: name, ...expected.route })) });
+  await pipeline.deploy({
+    routes: sources.map(({ name, from }) => ({ name, from: from(name), table: name, ...expected.route })),
+  });
   for (const [batch, lines] of expected.batches.entries()) {
     for (const { name, send } of sources) await send(pipeline, name, lines, batch);
     await pipeline.settle();

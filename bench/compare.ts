@@ -1,4 +1,4 @@
-import { type Measure, quantile, type Sample } from './measure.ts';
+import { type Measure, quantile, type Sample, type Side } from './measure.ts';
 
 export interface Figures {
   /** Of the measure's cost, for a row. */
@@ -18,19 +18,18 @@ export interface Result {
   baseline: Figures;
 }
 
+const SIDES = ['baseline', 'ours'] as const;
+const MOST_WARM_UP_CPU_MS = 5_000;
+
 /** Lets the two sides take turns, so that whatever else the machine does strikes both, and gives the medians. */
 export async function compare(measure: Measure, shape: string, turns = measure.turns ?? 5): Promise<Result> {
-  const { name, against, cost = 'cpuMs', warmUps = 2 } = measure;
+  const { name, against, cost = 'cpuMs' } = measure;
   const undoings: (() => unknown)[] = [];
   const samples = { ours: [] as Sample[], baseline: [] as Sample[] };
   try {
     const sides = await measure.open(shape, (undo) => undoings.unshift(undo));
-    for (let turn = -warmUps; turn < turns; turn++) {
-      for (const side of ['baseline', 'ours'] as const) {
-        const sample = await sides[side]();
-        if (turn >= 0) samples[side].push(sample);
-      }
-    }
+    for (const side of SIDES) await warmUp(sides[side], measure);
+    for (let turn = 0; turn < turns; turn++) for (const side of SIDES) samples[side].push(await sides[side]());
   } finally {
     for (const undo of undoings) await undo();
   }
@@ -48,6 +47,18 @@ export async function compare(measure: Measure, shape: string, turns = measure.t
   const [ours, baseline] = [figuresOf(samples.ours), figuresOf(samples.baseline)];
   const ratio = rounded(baseline.microseconds / ours.microseconds);
   return { measure: name, shape, ratio, target: measure.shapes[shape], against, ours, baseline };
+}
+
+async function warmUp(side: Side, { warmUps = 2, warmUpRows = 0 }: Measure): Promise<void> {
+  for (
+    let [turns, rows, cpuMs] = [0, 0, 0];
+    turns < warmUps || (rows < warmUpRows && cpuMs < MOST_WARM_UP_CPU_MS);
+    turns++
+  ) {
+    const sample = await side();
+    rows += sample.rows;
+    cpuMs += sample.cpuMs;
+  }
 }
 
 const rounded = (value: number): number => Number(value.toPrecision(3));

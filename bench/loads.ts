@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { Agent, type OutgoingHttpHeaders, request } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { FunctionProcess } from '../test/support/function-process.ts';
 import { expectRows, quantile, type Side, TURN_MS } from './measure.ts';
 import type { Sink } from './sink/index.ts';
@@ -80,8 +81,17 @@ export function requested(
   });
 }
 
+/** Sends NDJSON to Sluice's webhook, once its table is made. Rows that waited that long might go to Cloud Tasks. */
+export async function posted(subject: FunctionProcess, lines: string[], sink: Sink, rows?: number): Promise<Side> {
+  const { path, headers, body } = bulks(lines, lines.length);
+  await post(subject.url + path, headers, body());
+  for (let tries = 0; tries < 100 && (await sink.tally()).rows === 0; tries++) await sleep(100);
+  await sleep(100);
+  return requested(subject, bulks(lines, rows), sink);
+}
+
 /** Wakes a function that pulls, with a backlog that lasts a turn. A share `bad` of the lines must become dead letters. */
-export function woken(subject: FunctionProcess, lines: () => string[], sink: Sink, bad = 0): Side {
+export function woken(subject: FunctionProcess, lines: string[], sink: Sink, bad = 0): Side {
   const drain = timed(subject, async () => {
     await post(subject.url, { 'content-type': 'application/json' }, '{"topic":"bench"}', new Agent());
     const { rows, deadLetters, pulled, acknowledged, latencies } = await sink.tally();
@@ -90,7 +100,7 @@ export function woken(subject: FunctionProcess, lines: () => string[], sink: Sin
     return { rows: expectRows(rows + deadLetters, pulled), latencies };
   });
   return async () => {
-    await sink.offer(lines(), TURN_MS);
+    await sink.offer(lines, TURN_MS);
     return drain();
   };
 }

@@ -46,6 +46,6 @@ function describe({ shape, ratio, target, ours, baseline }: Result): string {
 }
 
 function row(...cells: string[]): string {
-  const widths = [18, 7, 13, 19, 19, 14, 0];
+  const widths = [20, 7, 13, 19, 19, 14, 0];
   return `  ${cells.map((cell, index) => cell.padEnd(widths[index]!)).join('')}`.trimEnd();
 }

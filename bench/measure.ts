@@ -26,11 +26,13 @@ export interface Measure {
   /** How many turns of each side count, and how many come before them. By default 5 and 2. */
   turns?: number;
   warmUps?: number;
+  /** Warms each side up further until it has done this many rows, or used five seconds of CPU. */
+  warmUpRows?: number;
   open(shape: string, defer: Defer): Promise<{ ours: Side; baseline: Side }>;
 }
 
 /** How long a side that can run for any length of time should take for a turn. */
-export const TURN_MS = 800;
+export const TURN_MS = 600;
 
 export function expectRows(arrived: number, sent: number): number {
   if (arrived !== sent || sent === 0) throw new Error(`${sent} rows were sent, and ${arrived} arrived.`);

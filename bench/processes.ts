@@ -31,7 +31,7 @@ export async function sluiceFunction(name: FunctionName, source: string, sink: S
 
 /** The config of one route that is named `bench`, with default settings. */
 export function oneRoute(from: object, options = ''): string {
-  const route = `{ name: 'bench', from: ${JSON.stringify(from)}, table: 'bench', ${options} }`;
+  const route = `{ name: 'bench', from: ${JSON.stringify(from)}, table: 'bench', ...{ ${options} } }`;
   return `${options.includes('z.') ? "import * as z from 'zod';" : ''} export default { routes: [${route}] };`;
 }
 

@@ -1,4 +1,4 @@
-import { bulks, pushes, requested, woken } from '../loads.ts';
+import { bulks, posted, pushes, requested, woken } from '../loads.ts';
 import type { Defer, Measure, Side } from '../measure.ts';
 import { baselineFunction, oneRoute, sluiceFunction } from '../processes.ts';
 import { linesOf } from '../shapes.ts';
@@ -6,19 +6,24 @@ import { type Sink, startSink } from '../sink/index.ts';
 
 type Contender = (lines: string[], sink: Sink, defer: Defer) => Promise<Side>;
 
-const events: Contender = async (lines, sink, defer) => {
-  const launch = await sluiceFunction('events', oneRoute({ topic: 'bench' }), sink, defer);
-  return requested(await launch(), pushes(lines), sink);
-};
+const eventsAfter =
+  (preamble: string): Contender =>
+  async (lines, sink, defer) => {
+    const launch = await sluiceFunction('events', preamble + oneRoute({ topic: 'bench' }), sink, defer);
+    return requested(await launch(), pushes(lines), sink);
+  };
+const events = eventsAfter('');
+/** A function that cannot tell that the process is its own leaves the framework's middleware in place. */
+const eventsInExpress = eventsAfter('delete process.env.FUNCTION_TARGET;');
 
 const webhook: Contender = async (lines, sink, defer) => {
   const launch = await sluiceFunction('webhook', oneRoute({ webhook: 'bench', verify: 'none' }), sink, defer);
-  return requested(await launch(), bulks(lines), sink);
+  return posted(await launch(), lines, sink);
 };
 
 const drain: Contender = async (lines, sink, defer) => {
   const launch = await sluiceFunction('drain', oneRoute({ topic: 'bench', pull: true }), sink, defer);
-  return woken(await launch(), () => lines, sink);
+  return woken(await launch(), lines, sink);
 };
 
 const pushedTo =
@@ -27,7 +32,7 @@ const pushedTo =
     requested(await baselineFunction(name, lines, sink, defer)(), load(lines), sink);
 
 const consumer: Contender = async (lines, sink, defer) =>
-  woken(await baselineFunction('pull', lines, sink, defer)(), () => lines, sink);
+  woken(await baselineFunction('pull', lines, sink, defer)(), lines, sink);
 
 function match(name: string, ours: Contender, against: string, baseline: Contender, targets: number[] = []): Measure {
   const [flat, nested, github] = targets;
@@ -36,7 +41,7 @@ function match(name: string, ours: Contender, against: string, baseline: Contend
     against,
     shapes: { flat, nested, github },
     // The engine compiles a request's path only after some thousands of them.
-    warmUps: 5,
+    warmUpRows: 12_000,
     async open(shape, defer) {
       const [lines, sink] = [linesOf(shape), await startSink(defer)];
       return { ours: await ours(lines, sink, defer), baseline: await baseline(lines, sink, defer) };
@@ -46,6 +51,12 @@ function match(name: string, ours: Contender, against: string, baseline: Contend
 
 export const FUNCTION_MEASURES = [
   match('push', events, 'a function with JSONWriter on a kept connection', pushedTo('push'), [1.5, 2, 4]),
+  match(
+    'push-in-express',
+    eventsInExpress,
+    "the same, with Sluice behind the framework's middleware too",
+    pushedTo('push'),
+  ),
   match('push-vs-insertall', events, 'a function that calls table.insert', pushedTo('insertAll'), [4, 4, 4]),
   match('bulk', webhook, 'an NDJSON request through JSONWriter', pushedTo('bulk', bulks), [2, 4.5, 3]),
   match('pull', drain, 'the baseline of push', pushedTo('push'), [30, 20, 10]),

@@ -4,5 +4,7 @@ import { csvLoad } from './csv-load.ts';
 import { encode } from './encode.ts';
 import { FUNCTION_MEASURES } from './functions.ts';
 import { library } from './library.ts';
+import { options } from './options.ts';
+import { tenfold } from './tenfold.ts';
 
-export const MEASURES: Measure[] = [encode, ...FUNCTION_MEASURES, coldStart, csvLoad, library];
+export const MEASURES: Measure[] = [encode, ...FUNCTION_MEASURES, coldStart, options, tenfold, csvLoad, library];

@@ -75,8 +75,15 @@ function agrees(text, layout) {
   return true;
 }
 
-it('gives the row that parsing and fitting give, for inferred and declared tables', () => {
-  const rules = fc.record({ isDeclared: fc.boolean(), ignoreUnknownValues: fc.boolean(), roundValues: fc.boolean() });
+it('gives the row that parsing and fitting give, for inferred, pinned and declared columns', () => {
+  const pin = fc.constantFrom('STRING', 'NUMERIC', 'INT64', 'JSON', 'BYTES', { type: 'TIMESTAMP', epoch: 'seconds' });
+  const types = fc.record({ a: pin, 'b.id': pin }, { requiredKeys: [] });
+  const rules = fc.record({
+    isDeclared: fc.boolean(),
+    ignoreUnknownValues: fc.boolean(),
+    roundValues: fc.boolean(),
+    types,
+  });
   let taken = 0;
   fc.assert(
     fc.property(fc.array(object, { minLength: 2, maxLength: 5 }), rules, (texts, options) => {

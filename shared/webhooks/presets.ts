@@ -30,11 +30,11 @@ const GITHUB: Recipe = {
   redact: ['**.config.secret', 'alert.secret', '**.client_secret', '**.webhook_secret', '**.temp_clone_token'],
 };
 
-const STRIPE_TIMES = `*_at created updated date period.start period.end period_start period_end trial_start trial_end
+const STRIPE_TIMES = `*_at created updated date start end expires period_start period_end trial_start trial_end
   current_period_start current_period_end billing_cycle_anchor start_date end_date due_date
   due_by arrival_date expected_arrival_date clearing_date effective_date tax_date available_on deadline
-  current_deadline next_payment_attempt next_pending_invoice_item_invoice redeem_by discount.start discount.end
-  start_time end_time interval_start interval_end frozen_time deletes_after active_from as_of`;
+  current_deadline next_payment_attempt next_pending_invoice_item_invoice redeem_by data_load_time
+  start_time end_time interval_start interval_end frozen_time deletes_after active_from as_of result_available_until`;
 
 const STRIPE: Recipe = {
   name: 'stripe',

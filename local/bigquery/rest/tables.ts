@@ -8,7 +8,7 @@ import { is } from '../sql/tokens.ts';
 import type { Table, TableSettings } from '../store/catalog.ts';
 import { quoteText } from '../store/columns.ts';
 import type { Database, Transaction } from '../store/database.ts';
-import { checkDecorator, partitionId } from '../store/partitions.ts';
+import { checkDecorator, partitionId, settledRows } from '../store/partitions.ts';
 import { measure } from '../store/rows.ts';
 import { alterTable, createTable, dropTable, takeUpdate } from '../store/tables.ts';
 import { checkEtag, DATASET, listPage, patched, TABLE } from './resources.ts';
@@ -56,6 +56,9 @@ function summary({ reference, settings, creationTime }: Table): object {
 async function show(tx: Transaction, table: Table): Promise<object> {
   const { etag, lastModifiedTime, location, fields } = table;
   const { rows, bytes } = await measure(tx, table);
+  const settled =
+    table.hasInsertAll && (await tx.all(`SELECT count(*) AS n FROM ${await settledRows(tx, table, undefined)}`));
+  const buffered = settled ? rows - Number(settled[0]!.n) : 0;
   const schema = fields.length > 0 ? { fields } : undefined;
   return {
     ...summary(table),
@@ -65,6 +68,7 @@ async function show(tx: Transaction, table: Table): Promise<object> {
     schema,
     numRows: String(rows),
     numBytes: String(bytes),
+    streamingBuffer: buffered > 0 ? { estimatedRows: String(buffered) } : undefined,
   };
 }
 

@@ -1,4 +1,4 @@
-import { type CallCredentials, Client, credentials, Metadata } from '@grpc/grpc-js';
+import { type CallCredentials, Client, type ClientReadableStream, credentials, Metadata } from '@grpc/grpc-js';
 import { MiB } from '../limits.ts';
 import { MINUTE } from '../runtime/durations.ts';
 import type { Instance } from '../runtime/instance.ts';
@@ -17,7 +17,8 @@ export function openChannel({ local, userAgent }: Access, service: string): Clie
       'grpc.enable_retries': 0,
       'grpc.enable_channelz': 0,
       'grpc.max_reconnect_backoff_ms': 5_000,
-      'grpc.max_receive_message_length': 64 * MiB,
+      // A message of the Storage Read API can hold 128 MB of rows.
+      'grpc.max_receive_message_length': 129 * MiB,
       'grpc.keepalive_time_ms': MINUTE,
     },
   );
@@ -47,7 +48,7 @@ export interface UnaryCall {
   signal?: AbortSignal;
 }
 
-/** One of Google's services, for calls with one request and one answer. It connects on first use. */
+/** One of Google's services, for calls with one request. It connects on first use. */
 export class GrpcService {
   private readonly client: Client;
 
@@ -57,6 +58,12 @@ export class GrpcService {
   ) {
     this.client = openChannel(instance.access, service);
     instance.onClose(() => this.client.close());
+  }
+
+  /** Makes a call that has many answers, and gives the bytes of each. */
+  stream({ path, request, metadata }: Pick<UnaryCall, 'path' | 'request' | 'metadata'>): ClientReadableStream<Buffer> {
+    const options = { credentials: signedBy(this.instance.access) };
+    return this.client.makeServerStreamRequest(path, asItIs, asItIs, request as Buffer, metadata, options);
   }
 
   /** Makes one call, and gives the bytes of its answer. */

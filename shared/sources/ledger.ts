@@ -10,6 +10,11 @@ const VERSION = 1;
 /** In the staging bucket. */
 export const RUNS_PREFIX = 'runs/';
 
+interface Head {
+  token: string;
+  time: number;
+}
+
 /** How far a run has come: every row before this is in a table, a retry task or a dead letter. */
 export interface Mark {
   file: number;
@@ -30,19 +35,20 @@ export class Ledger {
 
   private constructor(
     private readonly instance: Instance,
-    private readonly head: string,
     /** Part of the id of each of the run's rows and jobs. */
     readonly token: string,
     readonly time: number,
     readonly isNew: boolean,
   ) {}
 
-  /** Begins the run that `name` stands for, or finds it. */
+  /** Finds the latest run that `name` stands for, or begins one if that has been closed. */
   static async open(instance: Instance, name: string, time: number): Promise<Ledger> {
-    const head = `${RUNS_PREFIX}${digest(name)}.json`;
+    const prefix = `${RUNS_PREFIX}${digest(name)}-`;
+    const latest = await latestOf<Head>(instance, prefix);
+    const isOpen = latest.value && !(await recall(instance, `${RUNS_PREFIX}${latest.value.token}-closed.json`));
     const proposed = { token: randomUUID(), time };
-    const run = await agree(instance, head, proposed);
-    return new Ledger(instance, head, run.token, run.time, run.token === proposed.token);
+    const run = isOpen ? latest.value! : await agree(instance, numbered(prefix, latest.number + 1), proposed);
+    return new Ledger(instance, run.token, run.time, run.token === proposed.token);
   }
 
   /** Holds what is needed only until the run ends. */
@@ -56,38 +62,47 @@ export class Ledger {
   }
 
   async progress(): Promise<Mark> {
-    const name = (await listFolder(this.instance, `${this.folder}mark-`)).at(-1);
-    this.marks = Number(name?.match(/(\d+)\.json$/)?.[1] ?? 0);
-    const mark = name === undefined ? undefined : await recall<Mark>(this.instance, name);
-    return mark ?? { file: 0, row: 0, read: 0, counts: new Counts() };
+    const { number, value } = await latestOf<Mark>(this.instance, `${this.folder}mark-`);
+    this.marks = number;
+    return value ?? { file: 0, row: 0, read: 0, counts: new Counts() };
   }
 
-  /** Each mark is a new object, since one object takes only a write a second. */
   async mark(mark: Mark): Promise<void> {
-    const nameOf = (number: number): string => `${this.folder}mark-${`${number}`.padStart(12, '0')}.json`;
-    await agree(this.instance, nameOf(++this.marks), mark);
-    if (this.marks > 1) await this.remove(nameOf(this.marks - 1));
+    const { instance } = this;
+    const prefix = `${this.folder}mark-`;
+    await agree(instance, numbered(prefix, ++this.marks), mark);
+    const earlier = { bucket: instance.deployment.stagingBucket, name: numbered(prefix, this.marks - 1) };
+    if (this.marks > 1) await deleteObject(instance, earlier).catch(() => {});
   }
 
   /** The last mark, if the run has ended. */
   outcome(): Promise<Mark | undefined> {
-    return recall(this.instance, `${RUNS_PREFIX}${this.token}.json`);
+    return recall(this.instance, `${RUNS_PREFIX}${this.token}-outcome.json`);
   }
 
   async end(mark: Mark): Promise<void> {
-    await agree(this.instance, `${RUNS_PREFIX}${this.token}.json`, mark);
-    await deleteFolder(this.instance, this.folder);
+    await agree(this.instance, `${RUNS_PREFIX}${this.token}-outcome.json`, mark);
+    await this.tidy();
   }
 
   /** Frees the run's name for another run. */
-  async forget(): Promise<void> {
-    await this.remove(this.head);
-    await deleteFolder(this.instance, `${RUNS_PREFIX}${this.token}`);
+  async close(): Promise<void> {
+    await agree(this.instance, `${RUNS_PREFIX}${this.token}-closed.json`, true);
   }
 
-  private remove(name: string): Promise<void> {
-    return deleteObject(this.instance, { bucket: this.instance.deployment.stagingBucket, name });
+  /** The bucket's lifecycle rule removes what this cannot. */
+  tidy(): Promise<void> {
+    return deleteFolder(this.instance, this.folder).catch(() => {});
   }
+}
+
+/** A record that changes is a series of objects, since one object takes only a write a second. */
+const numbered = (prefix: string, number: number): string => `${prefix}${`${number}`.padStart(12, '0')}.json`;
+
+async function latestOf<Value>(instance: Instance, prefix: string): Promise<{ number: number; value?: Value }> {
+  const name = (await listFolder(instance, prefix)).at(-1);
+  if (name === undefined) return { number: 0 };
+  return { number: Number.parseInt(name.slice(prefix.length), 10), value: await recall(instance, name) };
 }
 
 async function recall<Value>(instance: Instance, name: string): Promise<Value | undefined> {

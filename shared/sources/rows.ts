@@ -28,7 +28,7 @@ export async function sendSource(
   const snapshot = await ledger.snapshot(() =>
     takeSnapshot(route.instance, selection, ledger.folder).catch(async (error) => {
       // No row has been sent, and the failed job would otherwise be the answer to every later attempt.
-      if (isFinal(error)) await ledger.forget();
+      if (isFinal(error)) await Promise.all([ledger.close(), ledger.tidy()]);
       throw error;
     }),
   );

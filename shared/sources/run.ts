@@ -43,7 +43,7 @@ export async function runRoute(instance: Instance, given: RunOptions, onProgress
     (await ledger.outcome()) ??
     (await (isRowSource(from) ? sendSource(route, from, run, ledger, onMark) : queueFiles(route, run, ledger, onMark)));
   await ledger.end(last);
-  if (run.id === undefined) await ledger.forget();
+  if (run.id === undefined) await ledger.close();
   return Object.assign(new RunReport().add(last.counts), { read: last.read, resumed: !ledger.isNew });
 }
 

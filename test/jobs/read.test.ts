@@ -89,7 +89,7 @@ describe('a read', () => {
 
   it('fails, rather than ending short, when a stream keeps breaking', async () => {
     local.fault({ kind: 'refuse', method: 'ReadRows' });
-    await expect(read('numbers')).rejects.toThrow(/UNAVAILABLE/);
+    await expect(read('numbers')).rejects.toThrow(/injected/);
   });
 
   it('goes through a query for views and for tables with upserts', async () => {

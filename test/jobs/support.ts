@@ -31,7 +31,7 @@ export function useJobs(config = {}) {
       return calls;
     },
     async jobsOf(project = 'local') {
-      return (await local.pipeline.instance.bigquery.get(`projects/${project}/jobs`, { query: { maxResults: 5 } }))
+      return (await local.pipeline.instance.bigquery.get(`projects/${project}/jobs`))
         .jobs;
     },
   });

@@ -56,9 +56,8 @@ function summary({ reference, settings, creationTime }: Table): object {
 async function show(tx: Transaction, table: Table): Promise<object> {
   const { etag, lastModifiedTime, location, fields } = table;
   const { rows, bytes } = await measure(tx, table);
-  const settled =
-    table.hasInsertAll && (await tx.all(`SELECT count(*) AS n FROM ${await settledRows(tx, table, undefined)}`));
-  const buffered = settled ? rows - Number(settled[0]!.n) : 0;
+  const [settled] = table.hasInsertAll ? await tx.column(`SELECT count(*) FROM ${await settledRows(tx, table, undefined)}`) : [rows];
+  const buffered = rows - Number(settled);
   const schema = fields.length > 0 ? { fields } : undefined;
   return {
     ...summary(table),

@@ -5,6 +5,7 @@ import { encode } from './encode.ts';
 import { FUNCTION_MEASURES } from './functions.ts';
 import { library } from './library.ts';
 import { options } from './options.ts';
+import { read } from './read.ts';
 import { tenfold } from './tenfold.ts';
 
-export const MEASURES: Measure[] = [encode, ...FUNCTION_MEASURES, coldStart, options, tenfold, csvLoad, library];
+export const MEASURES: Measure[] = [encode, ...FUNCTION_MEASURES, coldStart, options, tenfold, csvLoad, library, read];

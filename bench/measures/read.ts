@@ -29,7 +29,9 @@ export const read: Measure = {
     const file = shape.startsWith('export') ? [temporaryFile('orders.ndjson', '', defer)] : [];
     const side = (reader: string) => async (): Promise<Sample> => {
       const env = { METADATA_SERVER_DETECTION: 'none' };
-      const sample: Sample = JSON.parse(await run(process.execPath, ['--import', 'tsx', READER, reader, endpoints, ...file], { env }));
+      const sample: Sample = JSON.parse(
+        await run(process.execPath, ['--import', 'tsx', READER, reader, endpoints, ...file], { env }),
+      );
       expectRows(sample.rows, ROWS);
       return sample;
     };

@@ -10,7 +10,10 @@ type Batches = AsyncIterable<object[]>;
 
 const [name, endpoints, file] = process.argv.slice(2) as [keyof typeof READERS, string, string?];
 const config = parseConfig({});
-const instance = new Instance({ config, deployment: new Deployment(config, { project: 'local', local: JSON.parse(endpoints) }) });
+const instance = new Instance({
+  config,
+  deployment: new Deployment(config, { project: 'local', local: JSON.parse(endpoints) }),
+});
 
 /** What a user would do with the batches of one of Google's readers. */
 async function consume(batches: Batches): Promise<number> {
@@ -40,7 +43,9 @@ const READERS = {
   async getRows() {
     const { BigQuery } = await import('@google-cloud/bigquery');
     const authClient = (await instance.access.auth()) as never;
-    const table = new BigQuery({ projectId: 'local', apiEndpoint: instance.bigquery.origin, authClient }).dataset('ingest').table('orders');
+    const table = new BigQuery({ projectId: 'local', apiEndpoint: instance.bigquery.origin, authClient })
+      .dataset('ingest')
+      .table('orders');
     async function* pages(): Batches {
       for (let query: object | null | undefined = { autoPaginate: false }; query; ) {
         const [rows, next]: [object[], ...unknown[]] = await table.getRows(query);
@@ -62,7 +67,8 @@ const READERS = {
       let batch: object[] = [];
       for await (const { f } of await (await client.createTableReader({ table: ref })).getRowStream()) {
         const row: Record<string, unknown> = {};
-        for (let at = 0; at < names.length; at++) row[names[at]!] = typeof f[at].v === 'bigint' ? `${f[at].v}` : f[at].v;
+        for (let at = 0; at < names.length; at++)
+          row[names[at]!] = typeof f[at].v === 'bigint' ? `${f[at].v}` : f[at].v;
         if (batch.push(row) < 500) continue;
         yield batch;
         batch = [];
@@ -74,4 +80,6 @@ const READERS = {
 };
 
 const sample = await timeHere(await READERS[name]());
-process.stdout.write(JSON.stringify({ ...sample, peakMb: process.resourceUsage().maxRSS / 1024 }), () => process.exit());
+process.stdout.write(JSON.stringify({ ...sample, peakMb: process.resourceUsage().maxRSS / 1024 }), () =>
+  process.exit(),
+);

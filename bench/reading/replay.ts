@@ -1,7 +1,15 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { Client, credentials, Server, ServerCredentials, type ServerUnaryCall, type ServerWritableStream, type sendUnaryData } from '@grpc/grpc-js';
+import {
+  Client,
+  credentials,
+  Server,
+  ServerCredentials,
+  type ServerUnaryCall,
+  type ServerWritableStream,
+  type sendUnaryData,
+} from '@grpc/grpc-js';
 import type { LocalEndpoints } from '../../shared/google/access.ts';
 import { asItIs } from '../../shared/google/grpc.ts';
 import type { Defer } from '../measure.ts';
@@ -13,7 +21,10 @@ const SERVICE = '/google.cloud.bigquery.storage.v1.BigQueryRead';
  * would take far longer to encode a million rows than any of the readers takes to read them.
  */
 export async function startReplay(cloud: LocalEndpoints, times: number, defer: Defer): Promise<LocalEndpoints> {
-  const [http, grpc] = await Promise.all([replayRest(cloud.http, times, defer), replayStreams(cloud.grpc, times, defer)]);
+  const [http, grpc] = await Promise.all([
+    replayRest(cloud.http, times, defer),
+    replayStreams(cloud.grpc, times, defer),
+  ]);
   return { http, grpc };
 }
 
@@ -30,7 +41,9 @@ async function replayRest(origin: string, times: number, defer: Defer): Promise<
     url.searchParams.delete('pageToken');
     const text = await answer(url.pathname + url.search);
     const hasMore = url.pathname.endsWith('/data') && page < times;
-    response.setHeader('content-type', 'application/json').end(hasMore ? `{"pageToken":"${page}",${text.slice(1)}` : text);
+    response
+      .setHeader('content-type', 'application/json')
+      .end(hasMore ? `{"pageToken":"${page}",${text.slice(1)}` : text);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   defer(() => server.close());
@@ -47,7 +60,8 @@ async function replayStreams(address: string, times: number, defer: Defer): Prom
     reply(null, (await sessions(request))[0]);
   const read = async (call: ServerWritableStream<Buffer, Buffer>): Promise<void> => {
     const messages = await rows(call.request);
-    for (let turn = 0; turn < times; turn++) for (const message of messages) if (!call.write(message)) await once(call, 'drain');
+    for (let turn = 0; turn < times; turn++)
+      for (const message of messages) if (!call.write(message)) await once(call, 'drain');
     call.end();
   };
   server.register(`${SERVICE}/CreateReadSession`, open, asItIs, asItIs, 'unary');

@@ -1,8 +1,8 @@
-import { GoogleError } from '../google/failures.ts';
 import { randomUUID } from 'node:crypto';
 import { open, rename, rm } from 'node:fs/promises';
 import type { Writable } from 'node:stream';
 import { ConfigError, messageOf, SluiceError } from '../errors.ts';
+import { GoogleError } from '../google/failures.ts';
 import { parseObjectUri, storageOf } from '../google/storage.ts';
 import { Leftovers } from '../jobs/temporary.ts';
 import type { Instance } from '../runtime/instance.ts';
@@ -21,7 +21,10 @@ export async function writeWhole(
     // The client's default checksum is computed in JavaScript, and its errors are a bare status.
     return write(file.createWriteStream({ validation: 'md5' })).catch((error) => {
       if (error instanceof SluiceError) throw error;
-      throw new GoogleError(`Cannot write ${to}. Check the bucket, and who may write to it. ${messageOf(error)}`, error.status ?? error.code);
+      throw new GoogleError(
+        `Cannot write ${to}. Check the bucket, and who may write to it. ${messageOf(error)}`,
+        error.status ?? error.code,
+      );
     });
   }
   const partial = `${to}.${randomUUID().slice(0, 8)}.partial`;

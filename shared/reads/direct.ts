@@ -1,4 +1,3 @@
-import { ReadApi } from './read-api.ts';
 import { setMaxListeners } from 'node:events';
 import type { JsonObject } from '../json/value.ts';
 import type { Instance } from '../runtime/instance.ts';
@@ -7,6 +6,7 @@ import { type TableRef, tableResource } from '../tables/table-ref.ts';
 import { AvroCursor } from './avro-cursor.ts';
 import { compileDecoder } from './avro-rows.ts';
 import { interleave } from './interleave.ts';
+import { ReadApi } from './read-api.ts';
 import { resuming } from './resume.ts';
 import type { RowSet } from './row-set.ts';
 
@@ -26,7 +26,13 @@ export async function readDirect(instance: Instance, read: DirectRead): Promise<
   const { table, fields, where, billingProject: project = instance.deployment.project } = read;
   const api = instance.get(ReadApi);
   const columns = fields.map(({ name }) => name);
-  const session = await api.createSession({ project, table: tableResource(table), columns, where, streams: read.streams });
+  const session = await api.createSession({
+    project,
+    table: tableResource(table),
+    columns,
+    where,
+    streams: read.streams,
+  });
 
   async function* batches(): AsyncGenerator<JsonObject[]> {
     const names = session.streams.map(({ name }) => name);

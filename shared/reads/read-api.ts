@@ -97,7 +97,10 @@ export class ReadApi {
     try {
       for await (const message of call) {
         clearTimeout(silence);
-        const { avroRows, rowCount } = decode<{ avroRows: { rows: Buffer } | null; rowCount: number }>('RowsResponse', message);
+        const { avroRows, rowCount } = decode<{ avroRows: { rows: Buffer } | null; rowCount: number }>(
+          'RowsResponse',
+          message,
+        );
         if (avroRows) yield { bytes: avroRows.rows, length: rowCount };
         silence = watch();
       }

@@ -31,8 +31,7 @@ export function useJobs(config = {}) {
       return calls;
     },
     async jobsOf(project = 'local') {
-      return (await local.pipeline.instance.bigquery.get(`projects/${project}/jobs`))
-        .jobs;
+      return (await local.pipeline.instance.bigquery.get(`projects/${project}/jobs`)).jobs;
     },
   });
 }

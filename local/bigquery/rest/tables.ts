@@ -56,7 +56,9 @@ function summary({ reference, settings, creationTime }: Table): object {
 async function show(tx: Transaction, table: Table): Promise<object> {
   const { etag, lastModifiedTime, location, fields } = table;
   const { rows, bytes } = await measure(tx, table);
-  const [settled] = table.hasInsertAll ? await tx.column(`SELECT count(*) FROM ${await settledRows(tx, table, undefined)}`) : [rows];
+  const [settled] = table.hasInsertAll
+    ? await tx.column(`SELECT count(*) FROM ${await settledRows(tx, table, undefined)}`)
+    : [rows];
   const buffered = rows - Number(settled);
   const schema = fields.length > 0 ? { fields } : undefined;
   return {

@@ -4,7 +4,11 @@ import { ByteWriter, type Span } from './byte-writer.ts';
 import { type Column, Wire } from './layout.ts';
 import type { RowSink } from './row-sink.ts';
 
+const QUOTE = 0x22;
 const COMMA = 0x2c;
+const COLON = 0x3a;
+const BACKSLASH = 0x5c;
+const SHORT_TEXT = 80;
 
 /** Writes rows as lines of JSON, for load jobs and insertAll. */
 export class JsonSink extends ByteWriter implements RowSink {
@@ -49,29 +53,44 @@ export class JsonSink extends ByteWriter implements RowSink {
       return;
     }
     if (!column.isRepeated) this.name(column);
-    this.write(this.spell(column, stored));
-    this.write(',');
-  }
-
-  private spell(column: Column, stored: Stored): string {
-    switch (column.wire) {
-      case Wire.text:
-        return column.isJson && this.reader === 'load' ? (stored as string) : JSON.stringify(stored);
-      case Wire.bytes:
-        return `"${(stored as Buffer).toString('base64')}"`;
-      case Wire.integer:
-        if (column.field.type === 'TIMESTAMP') return `"${spellTimestamp(stored as number | bigint)}"`;
-        return `"${column.field.type === 'DATE' ? spellDate(stored as number) : stored}"`;
-      default:
-        return typeof stored === 'boolean' || Number.isFinite(stored) ? `${stored}` : `"${stored}"`;
+    const { wire, field } = column;
+    if (wire === Wire.text && !(column.isJson && this.reader === 'load')) this.quote(stored as string, COMMA);
+    else if (wire === Wire.bytes) this.quote((stored as Buffer).toString('base64'), COMMA);
+    else if (field.type === 'TIMESTAMP') this.quote(spellTimestamp(stored as number | bigint), COMMA);
+    else if (field.type === 'DATE') this.quote(spellDate(stored as number), COMMA);
+    else if (wire === Wire.integer || (wire === Wire.double && !Number.isFinite(stored)))
+      this.quote(`${stored}`, COMMA);
+    else {
+      this.write(`${stored}`);
+      this.write(',');
     }
   }
 
   private name(column: Column): void {
-    // A column's name holds no quote or backslash.
-    this.write('"');
-    this.write(column.field.name);
-    this.write('":');
+    this.quote(column.field.name, COLON);
+  }
+
+  /** Writes a JSON string and the mark after it. Most are short and plain, and are quicker to copy than to stringify. */
+  private quote(text: string, mark: number): void {
+    const { length } = text;
+    let index = 0;
+    if (length <= SHORT_TEXT) {
+      this.reserve(length + 3);
+      const { bytes, at } = this;
+      for (; index < length; index++) {
+        const code = text.charCodeAt(index);
+        if (code < 0x20 || code > 0x7f || code === QUOTE || code === BACKSLASH) break;
+        bytes[at + 1 + index] = code;
+      }
+    }
+    if (index === length) {
+      this.bytes[this.at] = this.bytes[this.at + length + 1] = QUOTE;
+      this.at += length + 2;
+    } else {
+      this.write(JSON.stringify(text));
+      this.reserve(1);
+    }
+    this.bytes[this.at++] = mark;
   }
 
   private close(text: string): void {

@@ -9,8 +9,8 @@ export type { Rest };
 
 export interface CallOptions {
   query?: Record<string, string | number | boolean | undefined>;
-  /** An object is sent as JSON, a string as JSON that is already spelled, and a `Blob` as an upload. */
-  body?: object | string;
+  /** An object is sent as JSON, a `Buffer` as JSON that is already spelled, and a `Blob` as an upload. */
+  body?: object;
   etag?: string;
   timeoutMs?: number;
   /** For `get`: how often to try. */
@@ -53,7 +53,7 @@ export class BigQueryApi {
     let response: Response;
     let text: string;
     try {
-      const payload = typeof body === 'object' && !isUpload ? JSON.stringify(body) : body;
+      const payload = body && !isUpload && !Buffer.isBuffer(body) ? JSON.stringify(body) : body;
       // To be able to follow a redirect, `fetch` would keep a copy of the whole body.
       const redirect = 'error';
       response = await fetch(url, { method, headers, body: payload, redirect, signal: AbortSignal.timeout(timeoutMs) });

@@ -88,19 +88,34 @@ export function readMoment(text: string): Moment | undefined {
   return separator === UPPER_T || separator === SPACE || separator === LOWER_T ? readClock(text, 11, days) : undefined;
 }
 
+const PAIRS = Array.from({ length: 100 }, (_, n) => String(n).padStart(2, '0'));
+/** `toISOString` costs as much as the rest of a row, and rows that come together share a few days. */
+const spelledDays = new Map<number, string>();
+const REMEMBERED_DAYS = 50_000;
+
 /** `YYYY-MM-DDTHH:MM:SS.ffffff` */
 export function spellMoment(seconds: number, micros: number): string {
-  return `${new Date(seconds * 1000).toISOString().slice(0, 20)}${String(micros).padStart(6, '0')}`;
+  const days = Math.floor(seconds / SECONDS_PER_DAY);
+  const rest = seconds - days * SECONDS_PER_DAY;
+  const clock = `${PAIRS[(rest / 3600) | 0]}:${PAIRS[((rest / 60) | 0) % 60]}:${PAIRS[rest % 60]}`;
+  return `${spellDate(days)}T${clock}.${`${1_000_000 + micros}`.slice(1)}`;
 }
 
 /** `2024-01-02T03:04:05.123456Z`, from microseconds since 1970. */
 export function spellTimestamp(epochMicros: number | bigint): string {
-  const total = BigInt(epochMicros);
-  const micros = ((total % 1_000_000n) + 1_000_000n) % 1_000_000n;
-  return `${spellMoment(Number((total - micros) / 1_000_000n), Number(micros))}Z`;
+  const isNumber = typeof epochMicros === 'number';
+  const rest = isNumber ? epochMicros % 1e6 : Number(epochMicros % 1_000_000n);
+  const seconds = isNumber ? (epochMicros - rest) / 1e6 : Number(epochMicros / 1_000_000n);
+  return `${rest < 0 ? spellMoment(seconds - 1, rest + 1e6) : spellMoment(seconds, rest)}Z`;
 }
 
 /** `2024-01-02`, from days since 1970. */
 export function spellDate(days: number): string {
-  return spellMoment(days * SECONDS_PER_DAY, 0).slice(0, 10);
+  let text = spelledDays.get(days);
+  if (text === undefined) {
+    if (spelledDays.size >= REMEMBERED_DAYS) spelledDays.clear();
+    text = new Date(days * SECONDS_PER_DAY * 1000).toISOString().slice(0, 10);
+    spelledDays.set(days, text);
+  }
+  return text;
 }

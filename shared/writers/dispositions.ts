@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { ConfigError, messageOf } from '../errors.ts';
 import { mayPass } from '../google/failures.ts';
-import { createObject, objectUri } from '../google/storage.ts';
 import { runJob } from '../jobs/run.ts';
 import { queryRows } from '../queries/query.ts';
 import type { Instance } from '../runtime/instance.ts';
@@ -58,16 +57,13 @@ async function truncate({ table }: Destination, { declared, fields, mayAlter }: 
     await queryRows(instance, { sql: `TRUNCATE TABLE ${sqlName(ref)}` });
   else {
     // Loading nothing replaces the rows and the schema in one step.
-    const nothing = { bucket: instance.deployment.stagingBucket, name: 'empty.ndjson' };
-    await createObject(instance, nothing, Buffer.alloc(0));
     const load = {
-      sourceUris: [objectUri(nothing)],
       destinationTable: tableReference(ref),
       schema: { fields: [...wanted] },
       sourceFormat: 'NEWLINE_DELIMITED_JSON',
       writeDisposition: 'WRITE_TRUNCATE',
     };
-    await runJob(instance, { id: `sluice_truncate_${randomUUID()}`, configuration: { load } });
+    await runJob(instance, { id: `sluice_truncate_${randomUUID()}`, configuration: { load }, upload: new Blob([]) });
   }
   table.distrust();
 }

@@ -18,6 +18,8 @@ const ROW_OVERHEAD = 800;
 /** Rows are fitted to the table before they are sent, so a column that insertAll does not know is one that it will. */
 const LAGGING = /no such field/i;
 const NOT_SENT = new Setback('The row was held back because another in its batch must be retried.');
+const COMMA = 0x2c;
+const CLOSING_BRACE = 0x7d;
 
 const encodeJson = encoderFor(new JsonSink('insertAll'));
 
@@ -80,12 +82,20 @@ export class InsertAll implements Transport {
   }
 
   /** `ignoreUnknownValues` is applied in fitting and never sent, since BigQuery would also drop columns that are new. */
-  private bodyOf(rows: readonly WriterRow[]): string {
+  private bodyOf(rows: readonly WriterRow[]): Buffer {
     const { skipInvalidRows, insertIds } = this.settings;
-    const entries = rows.map(({ id, bytes, start, end }) => {
-      const json = bytes.toString('utf8', start, end - 1);
-      return insertIds ? `{"insertId":${JSON.stringify(id)},"json":${json}}` : `{"json":${json}}`;
+    const heads = rows.map(({ id }) => (insertIds ? `{"insertId":${JSON.stringify(id)},"json":` : '{"json":'));
+    heads[0] = `{"skipInvalidRows":${skipInvalidRows},"rows":[${heads[0]}`;
+    const body = Buffer.allocUnsafe(
+      rows.reduce((sum, row, n) => sum + 3 * heads[n]!.length + row.end - row.start + 2, 0),
+    );
+    let at = 0;
+    rows.forEach(({ bytes, start, end }, n) => {
+      at += body.write(heads[n]!, at);
+      at += bytes.copy(body, at, start, end - 1);
+      body[at++] = CLOSING_BRACE;
+      body[at++] = COMMA;
     });
-    return `{"skipInvalidRows":${skipInvalidRows},"rows":[${entries.join(',')}]}`;
+    return body.subarray(0, at - 1 + body.write(']}', at - 1));
   }
 }

@@ -61,7 +61,7 @@ export class JsonSink extends ByteWriter implements RowSink {
     else if (wire === Wire.integer || (wire === Wire.double && !Number.isFinite(stored)))
       this.quote(`${stored}`, COMMA);
     else {
-      this.write(`${stored}`);
+      this.write(Object.is(stored, -0) ? '-0.0' : `${stored}`);
       this.write(',');
     }
   }

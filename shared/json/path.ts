@@ -3,7 +3,7 @@ import { ConfigError } from '../errors.ts';
 export type PathStep = string | number;
 
 const BARE_KEY = /^[\p{L}\p{N}_$@-]+$/u;
-const STEP = /\[("(?:[^"\\]|\\.)*")\]|\[(\d+)\]|\[\*?\]|\.?([^.[\]]+)/y;
+const STEP = /\[("(?:[ !#-[\]-\uffff]|\\["\\/bfnrt]|\\u[\dA-Fa-f]{4})*")\]|\[(\d+)\]|\[\*?\]|\.?([^.[\]]+)/y;
 
 /** Spells a path so that it can be read back: `items[2].sku`, or `["ship.to"].city` for an awkward key. */
 export function formatPath(steps: readonly PathStep[]): string {

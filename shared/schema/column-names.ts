@@ -26,6 +26,12 @@ export function claimName(key: string, taken: Set<string>): string {
   return name;
 }
 
+/** Names new columns, by key. Keys that are legal as they stand get their own names before a cleaned key can take them. */
+export function claimNames(keys: readonly string[], taken = new Set<string>()): Map<string, string> {
+  const legalFirst = keys.toSorted((a, b) => Number(cleanName(a) !== a) - Number(cleanName(b) !== b));
+  return new Map(legalFirst.map((key) => [key, claimName(key, taken)]));
+}
+
 /**
  * What the schema must remember about a column so that every instance reads it alike. It lives in the description,
  * the only free text that a column has.

@@ -1,6 +1,6 @@
 import type { PathPatterns } from '../json/path-patterns.ts';
 import { conversionFor } from '../types/conversions.ts';
-import { canRememberKey, claimName, cleanName, describeColumn, sourceKey } from './column-names.ts';
+import { canRememberKey, claimNames, describeColumn, sourceKey } from './column-names.ts';
 import { countColumns, type Field, foldName, isSluiceColumn, type ScalarType } from './fields.ts';
 import type { Pin, Pins } from './pins.ts';
 import type { NumberType, Shape } from './shape.ts';
@@ -55,10 +55,11 @@ function widenRecord(
   }
   if (added.length === 0) return kept.every((field, index) => field === fields[index]) ? fields : kept;
 
-  // Keys that are legal as they stand get their own names before any cleaned key can take them.
   const taken = new Set(fields.map((field) => foldName(field.name)));
-  const legalFirst = added.map(([key]) => key).sort((a, b) => Number(cleanName(a) !== a) - Number(cleanName(b) !== b));
-  const names = new Map(legalFirst.map((key) => [key, claimName(key, taken)]));
+  const names = claimNames(
+    added.map(([key]) => key),
+    taken,
+  );
   return [
     ...kept,
     ...added.map(([key, type, holdsNumbers]): Field => {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { ConfigError } from '../errors.ts';
-import { claimName, describeColumn } from './column-names.ts';
+import { claimNames, describeColumn } from './column-names.ts';
 import type { Field, ScalarType } from './fields.ts';
 import { DEEPEST_RECORD } from './shape.ts';
 import { type ColumnType, parseType } from './type-spec.ts';
@@ -75,10 +75,10 @@ function typeOf(node: ZodNode, path: string, depth: number): ColumnType {
       const entries = Object.entries(def.shape);
       const takesAnyKey = def.catchall !== undefined && def.catchall._zod.def.type !== 'never';
       if (entries.length === 0 || depth >= DEEPEST_RECORD || (takesAnyKey && depth > 0)) return { type: 'JSON' };
-      const taken = new Set<string>();
+      const names = claimNames(Object.keys(def.shape));
       return {
         type: 'RECORD',
-        fields: entries.map(([key, child]) => fieldOf(claimName(key, taken), key, child, depth)),
+        fields: entries.map(([key, child]) => fieldOf(names.get(key)!, key, child, depth)),
       };
     }
     case 'transform':

@@ -6,7 +6,7 @@ import type { BufferSettings } from './options.ts';
 import { account, emptyResult, report, type WriteResult } from './result.ts';
 import { rowMaker, type WriterRow } from './writer-row.ts';
 
-/** A client's writers that hold rows or failures which their caller has not waited for. */
+/** A client's writers that hold unwritten rows, or failures which their caller has not heard of. */
 export function unflushedWriters(): Set<{ close(): Promise<unknown> }> {
   return new Set();
 }
@@ -21,6 +21,7 @@ export class Writer<Row> {
   private unreported = emptyResult<Row>();
   private readonly sending = new Set<Promise<unknown>>();
   private pendingRows = 0;
+  private readonly calls = new Set<Promise<unknown>>();
   private readonly waitingForRoom: (() => void)[] = [];
   private isClosed = false;
 
@@ -41,6 +42,18 @@ export class Writer<Row> {
    */
   async write(rows: Rows<Row>): Promise<WriteResult<Row>> {
     this.checkOpen();
+    const call = this.writeAll(rows);
+    this.calls.add(call);
+    this.enlist();
+    try {
+      return report(await call, this.settings);
+    } finally {
+      this.calls.delete(call);
+      this.enlist();
+    }
+  }
+
+  private async writeAll(rows: Rows<Row>): Promise<WriteResult<Row>> {
     const result = emptyResult<Row>();
     const own = new Set<Promise<unknown>>();
     try {
@@ -54,7 +67,7 @@ export class Writer<Row> {
     } finally {
       await Promise.all(own);
     }
-    return report(result, this.settings);
+    return result;
   }
 
   /**
@@ -66,28 +79,34 @@ export class Writer<Row> {
   async add(row: Row): Promise<void> {
     this.checkOpen();
     const { rowsPerBatch, flushIntervalMs, onError } = this.settings;
-    if (this.buffer.length === 0) {
-      this.instance.once(unflushedWriters).add(this);
+    if (this.buffer.push(this.make(row, this.added++)) === 1) {
+      this.enlist();
       this.timer = setTimeout(() => this.sendBuffer(), flushIntervalMs);
     }
-    if (this.buffer.push(this.make(row, this.added++)) >= rowsPerBatch) this.sendBuffer();
+    if (this.buffer.length >= rowsPerBatch) this.sendBuffer();
     while (this.isFull) await this.room();
     if (onError === 'throw' && this.unreported.failed.length > 0) this.takeReport();
   }
 
   /** Sends the buffer, waits for the rows on their way, and tells what became of those added since the last flush. */
   async flush(): Promise<WriteResult<Row>> {
-    const { added } = this;
     this.sendBuffer();
     await Promise.all(this.sending);
-    if (added === this.added) this.instance.once(unflushedWriters).delete(this);
     return this.takeReport();
   }
 
-  /** Flushes, and takes no more rows. */
-  close(): Promise<WriteResult<Row>> {
+  /** Takes no more rows, lets calls of `write` finish, and flushes. */
+  async close(): Promise<WriteResult<Row>> {
     this.isClosed = true;
+    await Promise.allSettled(this.calls);
     return this.flush();
+  }
+
+  /** Keeps the writer on its client's list for just as long as closing the client would lose something. */
+  private enlist(): void {
+    const writers = this.instance.once(unflushedWriters);
+    if (this.calls.size + this.buffer.length + this.pendingRows + this.unreported.failed.length > 0) writers.add(this);
+    else writers.delete(this);
   }
 
   private get isFull(): boolean {
@@ -109,6 +128,7 @@ export class Writer<Row> {
     const sent = this.dispatcher.send(rows).then(() => {
       account(result(), rows);
       this.pendingRows -= rows.length;
+      this.enlist();
       for (const wake of this.waitingForRoom.splice(0)) wake();
     });
     track(this.sending, sent);
@@ -118,6 +138,7 @@ export class Writer<Row> {
   private takeReport(): WriteResult<Row> {
     const result = this.unreported;
     this.unreported = emptyResult();
+    this.enlist();
     return report(result, this.settings);
   }
 

@@ -166,8 +166,10 @@ describe('buffering', () => {
     expect(await local.numbers('held')).toEqual([]);
     expect(await events.flush()).toMatchObject({ written: 1 });
     await events.add({ n: 2 });
+    const unawaited = client.writer('held', { rowsPerBatch: 1, maxPendingRows: 1 }).write(numbered(2, 3));
     await client.close();
-    expect(await local.numbers('held')).toEqual([1, 2]);
+    expect(await local.numbers('held')).toEqual([1, 2, 3, 4]);
+    await unawaited;
   });
 
   it('reports a failure in the background once, and still takes the row', async () => {

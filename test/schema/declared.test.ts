@@ -150,10 +150,18 @@ describe('a zod schema', () => {
     expect(await local.pipeline.rows('zod_names')).toMatchObject([{ a_b_3: '1', a_b: '2', A_B_2: '3' }]);
   });
 
+  it('keeps all that z.json() holds', async () => {
+    const rows = [{ value: { a: [{ b: exact('9007199254740993') }, null, '1'] } }, { value: 'text' }];
+    expect((await write('zod_json', { value: z.json() }, rows)).failed).toEqual([]);
+    expect(await local.pipeline.rows('zod_json')).toMatchObject(rows);
+  });
+
   const Part = z.object({ n: z.number() });
   it.each([
     ['record', z.record(z.string(), Part), (part) => ({ k: part })],
     ['tuple', z.tuple([Part]), (part) => [part]],
+    ['overlap', z.union([Part, Part.extend({ extra: z.number() })]), (part) => part],
+    ['strict', z.union([z.strictObject({}), z.strictObject(Part.shape)]), (part) => part],
     ['union', z.union([z.string(), Part]), (part) => part],
     [
       'discriminated',

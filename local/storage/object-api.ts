@@ -19,8 +19,11 @@ export function serveObjects({ http }: Kernel, store: Store): void {
 
   function get(call: ObjectCall): object {
     const object = find(call, 'get');
-    if (call.query.get('alt') !== 'media') return toResource(object);
-    return download(object, store.pathOf(object), call.request.headers);
+    if (call.query.get('alt') === 'media') return download(object, store.pathOf(object), call.request.headers);
+    // gcloud downloads from this address.
+    const path = `/download/storage/v1/b/${object.bucket}/o/${encodeURIComponent(object.name)}`;
+    const mediaLink = `http://${call.request.headers.host}${path}?generation=${object.generation}&alt=media`;
+    return { ...toResource(object), mediaLink };
   }
 
   http.route('storage', 'objects.get', 'GET /storage/v1/b/{bucket}/o/{name*}', get);

@@ -1,6 +1,5 @@
 import { ConfigError } from '../errors.ts';
-import { insist } from '../google/insist.ts';
-import { storageOf } from '../google/storage.ts';
+import { listObjects } from '../google/storage.ts';
 import { Routes } from '../routing/routes.ts';
 import type { Instance } from '../runtime/instance.ts';
 import { inParallel } from '../runtime/parallel.ts';
@@ -44,7 +43,7 @@ export async function backfillFiles(
   const from = instance.get(Routes).named(routeName)?.options.from;
   if (!from || !('bucket' in from)) throw new ConfigError(`The config has no route "${routeName}" from a bucket.`);
   const buckets = instance.get(Buckets);
-  const bucket = (await storageOf(instance)).bucket(instance.deployment.bucket(from.bucket));
+  const bucket = instance.deployment.bucket(from.bucket);
   const { prefix } = new NamePattern(from.match);
   const isInRange = (arrival: Arrival): boolean => {
     const time = dateOf(arrival);
@@ -54,10 +53,10 @@ export async function backfillFiles(
   const report: BackfillReport = { files: 0, bytes: 0, last: after };
   let pageToken: string | undefined;
   do {
-    const query = { prefix, startOffset: after, pageToken, maxResults: 1_000, autoPaginate: false };
-    const [objects, next] = await insist(() => bucket.getFiles(query), 8);
+    const page = await listObjects(instance, bucket, { prefix, startOffset: after, pageToken });
+    const objects = page.items ?? [];
     const arrivals = objects
-      .map(({ metadata }) => landedFile(metadata))
+      .map(landedFile)
       .filter((file) => file.name !== after && !buckets.ignores(file))
       .flatMap((file) => buckets.arrivalAt(routeName, file) ?? [])
       .filter(isInRange);
@@ -66,7 +65,7 @@ export async function backfillFiles(
     for (const { file } of arrivals) report.bytes += file.size;
     report.last = objects.at(-1)?.name ?? report.last;
     await onProgress?.({ ...report });
-    pageToken = (next as { pageToken?: string } | null)?.pageToken;
+    pageToken = page.nextPageToken;
   } while (pageToken);
   return report;
 }

@@ -3,8 +3,8 @@ import { MiB } from '../limits.ts';
 import { recordAddress } from '../loads/records.ts';
 import type { Instance } from '../runtime/instance.ts';
 
-const PIECE_BYTES = 8 * MiB;
-const HELD_BYTES = 24 * MiB;
+const PIECE_BYTES = 4 * MiB;
+const HELD_BYTES = 16 * MiB;
 
 interface Folder {
   held: Buffer[];
@@ -52,7 +52,7 @@ export class Pieces {
   private async send(name: string): Promise<void> {
     const folder = this.folders.get(name)!;
     await this.uploading;
-    const bytes = Buffer.concat(folder.held.splice(0));
+    const bytes = folder.held.splice(0);
     this.heldBytes -= folder.bytes;
     folder.bytes = 0;
     this.uploading = createObject(this.instance, recordAddress(this.instance, `${name}/${folder.pieces++}`), bytes);

@@ -1,7 +1,10 @@
-import type { Storage } from '@google-cloud/storage';
+import { createHash, randomUUID } from 'node:crypto';
+import type { FileMetadata, Storage } from '@google-cloud/storage';
 import type { Instance } from '../runtime/instance.ts';
+import { downloadObject } from './download.ts';
 import { ignore } from './failures.ts';
 import { insist } from './insist.ts';
+import { bodyOf, callStorage, objectPath } from './storage-call.ts';
 
 async function openStorage({ access }: Instance): Promise<Storage> {
   const { Storage } = await import('@google-cloud/storage');
@@ -53,29 +56,42 @@ export function objectUri({ bucket, name }: ObjectAddress): string {
 export async function createObject(
   instance: Instance,
   { bucket, name }: ObjectAddress,
-  bytes: Buffer,
+  bytes: Buffer | Buffer[],
   metadata?: Record<string, string>,
 ): Promise<boolean> {
-  const file = (await storageOf(instance)).bucket(bucket).file(name);
-  const save = (): Promise<void> =>
-    file.save(bytes, {
-      resumable: false,
-      validation: 'md5',
-      metadata: { metadata },
-      preconditionOpts: { ifGenerationMatch: 0 },
-    });
-  return (await insist(save).then(() => true, ignore('stale'))) ?? false;
+  const content = [bytes].flat();
+  const md5Hash = content.reduce((hash, piece) => hash.update(piece), createHash('md5')).digest('base64');
+  const boundary = randomUUID();
+  const part = (type: string): string => `--${boundary}\r\nContent-Type: ${type}\r\n\r\n`;
+  const head = `${part('application/json')}${JSON.stringify({ name, md5Hash, metadata })}\r\n${part('application/octet-stream')}`;
+  const call = {
+    method: 'POST',
+    path: `/upload/storage/v1/b/${bucket}/o?uploadType=multipart&ifGenerationMatch=0`,
+    headers: { 'content-type': `multipart/related; boundary=${boundary}` },
+    body: [Buffer.from(head), ...content, Buffer.from(`\r\n--${boundary}--`)],
+  };
+  return (await insist(async () => bodyOf(await callStorage(instance, call))).catch(ignore('stale'))) !== undefined;
 }
 
 /** Undefined if there is no such object. */
-export async function readObject(instance: Instance, { bucket, name }: ObjectAddress): Promise<Buffer | undefined> {
-  const file = (await storageOf(instance)).bucket(bucket).file(name);
-  return (await insist(() => file.download({ validation: 'md5' })).catch(ignore('not-found')))?.[0];
+export function readObject(instance: Instance, address: ObjectAddress): Promise<Buffer | undefined> {
+  return insist(() => bodyOf(downloadObject(instance, address, 1))).catch(ignore('not-found'));
 }
 
-export async function deleteObject(instance: Instance, { bucket, name }: ObjectAddress): Promise<void> {
-  const file = (await storageOf(instance)).bucket(bucket).file(name);
-  await insist(() => file.delete()).catch(ignore('not-found'));
+export async function deleteObject(instance: Instance, address: ObjectAddress): Promise<void> {
+  const call = { method: 'DELETE', path: objectPath(address) };
+  await insist(async () => bodyOf(await callStorage(instance, call))).catch(ignore('not-found'));
+}
+
+/** One page of a bucket's objects, in the order of their names. */
+export async function listObjects(
+  instance: Instance,
+  bucket: string,
+  query: { prefix: string; startOffset?: string; maxResults?: number; pageToken?: string; fields?: string },
+): Promise<{ items?: FileMetadata[]; nextPageToken?: string }> {
+  const given = Object.entries(query).flatMap(([key, value]) => (value ? `${key}=${encodeURIComponent(value)}` : []));
+  const call = { path: `/storage/v1/b/${bucket}/o?${given.join('&')}` };
+  return JSON.parse((await insist(async () => bodyOf(await callStorage(instance, call)))).toString());
 }
 
 /** The names of the objects in a folder of the staging bucket, in order. */

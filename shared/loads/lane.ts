@@ -56,15 +56,17 @@ class Lane {
 
   /** Writes the next manifest if it is time, and makes sure that a task will come for whatever waits. */
   async advance(dueEntry?: number): Promise<void> {
+    const isQueueing = dueEntry === undefined;
     for (;;) {
       const entry = await this.ledger.latest();
       if (entry.isOpen) return this.book(entry, 0);
+      const now = Math.round(this.instance.clock.now());
+      const isEarly = entry.notBefore > now + CLOCK_SKEW_MS && entry.number !== dueEntry;
+      if (isEarly && isQueueing) return this.book(entry, 0, entry.notBefore);
       // Listed after the ledger is read: by then each part of an earlier manifest has its outcome, or is known not to be loaded.
       const names = await this.pending.nextBatch(entry.limit);
       if (names.length === 0) return;
-      const now = Math.round(this.instance.clock.now());
-      if (entry.notBefore > now + CLOCK_SKEW_MS && entry.number !== dueEntry)
-        return this.book(entry, 0, entry.notBefore);
+      if (isEarly) return this.book(entry, 0, entry.notBefore);
       const parts = (await inParallel(names, (name) => this.stillWanted(name))).filter((part) => part !== undefined);
       if (parts.length === 0) continue;
       const number = entry.number + 1;

@@ -1,6 +1,5 @@
 import { SluiceError } from '../errors.ts';
-import { insist } from '../google/insist.ts';
-import { createObject, type ObjectAddress, readObject, storageOf } from '../google/storage.ts';
+import { createObject, listObjects, type ObjectAddress, readObject } from '../google/storage.ts';
 import type { Instance } from '../runtime/instance.ts';
 
 const ROOT = 'files/';
@@ -40,18 +39,17 @@ export async function listRecords<Summary = undefined>(
   { limit, from = '' }: { limit: number; from?: string },
 ): Promise<{ name: string; summary: Summary }[]> {
   const { bucket, name: prefix } = recordAddress(instance, `${folder}/`);
-  const storage = await storageOf(instance);
   const records: { name: string; summary: Summary }[] = [];
   let pageToken: string | undefined;
   // A page may be empty and yet not be the last.
   do {
-    const query = { prefix, startOffset: prefix + from, maxResults: limit, pageToken, autoPaginate: false };
-    const [objects, next] = await insist(() => storage.bucket(bucket).getFiles(query));
-    for (const { name, metadata } of objects) {
-      const summary = metadata.metadata?.summary as string | undefined;
-      records.push({ name: name.slice(prefix.length), summary: summary && JSON.parse(summary) });
+    const query = { prefix, startOffset: prefix + from, maxResults: limit, pageToken };
+    const page = await listObjects(instance, bucket, { ...query, fields: 'items(name,metadata),nextPageToken' });
+    for (const { name, metadata } of page.items ?? []) {
+      const summary = metadata?.summary as string | undefined;
+      records.push({ name: name!.slice(prefix.length), summary: summary && JSON.parse(summary) });
     }
-    pageToken = (next as { pageToken?: string } | null)?.pageToken;
+    pageToken = page.nextPageToken;
   } while (pageToken && records.length === 0);
   return records;
 }

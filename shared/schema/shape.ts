@@ -68,6 +68,8 @@ export class Shape {
     if (Number.isSafeInteger(value)) return;
     const isPlain = typeof value === 'number';
     this.hasFraction ||= isPlain ? !Number.isInteger(value) : scaleOf(decimalOf(value)!) > 0;
+    // Beside a fraction only FLOAT64 and BIGNUMERIC are considered, and both hold any double of this size.
+    if (isPlain && this.hasFraction && Math.abs(value) > 1e-20 && Math.abs(value) < 1e38) return;
     this.unfitNumberTypes ??= new Set();
     for (const type of Object.keys(NUMBER_TYPES) as NumberType[]) {
       if (!this.unfitNumberTypes.has(type) && !holdsExactly(NUMBER_TYPES[type], value)) this.unfitNumberTypes.add(type);

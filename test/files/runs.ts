@@ -14,7 +14,7 @@ const DAY_MS = 86_400_000;
  * Drops two-row files for one table, evenly over most of a simulated day, while calls fail. Two processes share the work,
  * and now and then one is killed just as a write of its own arrives.
  */
-export async function checkManyFiles({ files, waves, kills, seed }) {
+export async function checkManyFiles({ files, waves, kills, seed, onWave = (_wave) => {} }) {
   const { pipeline, processOf, close } = await startBundled(CONFIG, { instances: 2 });
   const { cloud } = pipeline;
   const seen = { writes: 0, kills: 0, jobs: 0 };
@@ -38,6 +38,7 @@ export async function checkManyFiles({ files, waves, kills, seed }) {
         },
       );
       await cloud.settle({ forMs: Math.min(60_000, (0.9 * DAY_MS) / waves) });
+      onWave(wave + 1);
     }
     await cloud.settle();
     cloud.faults.set(undefined);

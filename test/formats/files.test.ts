@@ -24,7 +24,7 @@ describe('an encoding', () => {
     ['utf16le', '\ufeff', '東京'],
     ['utf16be', '', 'Zoë'],
     ['windows-1252', '', 'Søren paid 15 € in Logroño'],
-    ['windows-1250', '', 'Łódź i Gdańsk są piękne a Wrocław też'],
+    ['windows-1250', '', 'Łódź Kraków Gdańsk Wrocław'],
     ['windows-1257', '', 'Rīgā un Liepājā dzīvo Jānis Bērziņš'],
     ['shift_jis', '', '山田太郎さんの注文はこちらです'],
   ])('is detected: %s %j %s', async (encoding, mark, name) => {

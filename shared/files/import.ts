@@ -54,9 +54,10 @@ export async function importFile(arrival: Arrival, request: string): Promise<Sta
   if (!isDone(job)) return undefined;
 
   try {
-    await deleteObject(instance, recordAddress(instance, STAGED + attempt));
-    const failure = failureOf(job);
-    if (failure) throw new FileRefusal(`BigQuery could not read the file. ${failure.message}`);
+    const copy = recordAddress(instance, STAGED + attempt);
+    await deleteObject(instance, copy);
+    const failure = failureOf(job)?.message.replaceAll(objectUri(copy), () => objectUri(arrival.file));
+    if (failure) throw new FileRefusal(`BigQuery could not read the file. ${failure}`);
     const loaded = await instance.bigquery.getTable(temporary);
     if (!loaded) throw new Error('Another delivery has finished with the file.');
     const found = standardFields(loaded.schema?.fields);

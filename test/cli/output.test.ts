@@ -8,7 +8,7 @@ import { describe, expect, it } from 'vitest';
 import { messagesOf } from '../../cli/messages.ts';
 import { tableLines } from '../../cli/output/table.ts';
 import { printable } from '../../cli/output/terminal.ts';
-import { csvLines } from '../../shared/row-text/index.ts';
+import { csvText } from '../../shared/row-text/index.ts';
 
 const anyText = fc.string({
   unit: fc.oneof(fc.constantFrom(...'",;\r\n\t=\x1b\x9b\u202e'), fc.string({ unit: 'grapheme', maxLength: 1 })),
@@ -19,14 +19,14 @@ describe('CSV', () => {
   it('gives back any text when raw', () =>
     fc.assert(
       fc.asyncProperty(fc.array(fc.record({ a: anyText, b: anyText }, { noNullPrototype: true })), async (rows) => {
-        expect(parse(await text(csvLines(rows, { raw: true })), { columns: true })).toEqual(rows);
+        expect(parse(await text(csvText([rows], { raw: true })), { columns: true })).toEqual(rows);
       }),
       { seed: 1 },
     ));
 
   it('keeps formulas as text, and numbers as numbers', async () => {
     const values = ['=1+1', ' @SUM(A1)', '+cmd', '-2+3', '-2.5', -3, new ExactNumber('-9007199254740993'), '', null];
-    const csv = await text(csvLines(values.map((value) => ({ '=name': value }))));
+    const csv = await text(csvText([values.map((value) => ({ '=name': value }))]));
     expect(csv.split('\n')).toEqual([
       "'=name",
       "'=1+1",

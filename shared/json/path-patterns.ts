@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { ConfigError } from '../errors.ts';
 import { parsePath } from './path.ts';
 
@@ -26,6 +27,11 @@ export class PathPatterns<T> {
   /** The value of the first pattern that ends here. */
   get match(): T | undefined {
     return this.patterns.find(({ steps }) => steps.length === 0)?.value;
+  }
+
+  or(other: PathPatterns<T>): PathPatterns<T> {
+    const isNew = (pattern: Pattern<T>): boolean => !this.patterns.some((known) => isDeepStrictEqual(known, pattern));
+    return new PathPatterns([...this.patterns, ...other.patterns.filter(isNew)]);
   }
 
   /** What is left to match below `key`. */

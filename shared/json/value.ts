@@ -16,17 +16,29 @@ export function checkNesting(depth: number): void {
   }
 }
 
-/** Turns what a transform may return (dates, bytes, bigints, maps) into its JSON equivalent, one level deep. */
+/** Turns what a transform may return (dates, bytes, bigints, maps) into JSON, one level deep. Throws if it has no JSON. */
 export function asJson(value: unknown): unknown {
   if (typeof value === 'bigint') return new ExactNumber(String(value));
   if (typeof value === 'function' || typeof value === 'symbol') return undefined;
   if (typeof value !== 'object' || value === null) return value;
-  if (value.constructor === Object || Array.isArray(value) || value instanceof ExactNumber) return value;
+  if (Object.getPrototypeOf(value) === Object.prototype || Array.isArray(value) || value instanceof ExactNumber)
+    return value;
   if (value instanceof Uint8Array) return Buffer.from(value).toString('base64');
   if (value instanceof Date) return value.toJSON() ?? String(value);
   if (value instanceof Map) return Object.fromEntries(value);
   if (value instanceof Set) return [...value];
-  return 'toJSON' in value && typeof value.toJSON === 'function' ? value.toJSON() : value;
+  if ('toJSON' in value && typeof value.toJSON === 'function') return value.toJSON();
+  // An iterator, an error and the like show no fields, and would pass for an empty object.
+  const kind = Object.prototype.toString.call(notPromised(value)).slice('[object '.length, -1);
+  if (kind !== 'Object') throw new SluiceError(`A value of type ${kind} is not data. Use an array, an object or text.`);
+  return value;
+}
+
+/** A promise is truthy and looks like `{}`, so it would pass for a yes, or for one and the same id. */
+export function notPromised<T>(value: T): T {
+  if (!(value instanceof Promise)) return value;
+  value.catch(() => {});
+  throw new SluiceError('A promise is not a value. Await it first, which in a route only `transform` may do.');
 }
 
 /** The kind of a value that has been through `asJson`. */

@@ -1,6 +1,6 @@
 import type { Change } from '../encoding/fitter.ts';
 import type { Decimal } from '../json/decimal.ts';
-import type { JsonObject } from '../json/value.ts';
+import { type JsonObject, notPromised } from '../json/value.ts';
 import type { Refusal } from '../pipeline/outcome.ts';
 import { digest } from '../runtime/digest.ts';
 import { decimalOf, scaled } from '../types/numbers.ts';
@@ -31,7 +31,7 @@ export function changesOf(options: RouteOptions, zone: TimeZone): ChangeOf | und
     const order = orderOf(decimalOf(value) ?? decimalOf(readMicros(value)?.toString()));
     if (order === undefined) return unusable(source!, 'sequence', value, 'a timestamp or a number that fits 64 bits');
     const sequence = `${order}/${Math.max(0, time).toString(16)}/${placeOf(event, output)}`;
-    return { type: options.deleteWhen?.(event, row) ? 'DELETE' : 'UPSERT', sequence };
+    return { type: notPromised(options.deleteWhen?.(event, row)) ? 'DELETE' : 'UPSERT', sequence };
   };
 }
 

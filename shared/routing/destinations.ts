@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { ConfigError } from '../errors.ts';
 import { parsePath } from '../json/path.ts';
-import type { JsonObject } from '../json/value.ts';
+import { type JsonObject, notPromised } from '../json/value.ts';
 import { Refusal } from '../pipeline/outcome.ts';
 import type { Instance } from '../runtime/instance.ts';
 import { LiveTable } from '../tables/live-table.ts';
@@ -106,7 +106,7 @@ export class Destinations {
   private namer(option: string | RowFunction<string>, key: string): Namer {
     if (typeof option === 'function') {
       return (event, row) => {
-        const name: unknown = option(event, row);
+        const name: unknown = notPromised(option(event, row));
         return typeof name === 'string' ? name : badDestination(`The route's \`${key}\` function gave no string.`);
       };
     }

@@ -53,10 +53,23 @@ function without(raw: unknown, patterns: PathPatterns<true>, depth: number): unk
   const kept: [string, unknown][] = [];
   let isChanged = false;
   for (const key in value) {
-    const inner = patterns.enter(key);
+    const inner = below(patterns, key);
     const child = inner.match ? undefined : without(value[key], inner, depth + 1);
     if (!inner.match) kept.push([key, child]);
     isChanged ||= child !== value[key];
   }
   return isChanged ? Object.fromEntries(kept) : raw;
+}
+
+/** Flat data spells a path in one key, as `user.email` or `user[email]`, and people name a key by its column. */
+function below(patterns: PathPatterns<true>, key: string): PathPatterns<true> {
+  let inner = patterns.enter(key);
+  if (/^\w*$/.test(key)) return inner;
+  inner = inner.or(patterns.enter(key.match(/[\p{L}\p{M}\p{N}_]+/gu)?.join('_') ?? key));
+  let walked = patterns;
+  for (const step of key.split(/[.[\]]/)) {
+    if (walked.match || walked.isEmpty) break;
+    if (/\D/.test(step)) walked = walked.enter(step);
+  }
+  return walked === patterns ? inner : inner.or(walked);
 }

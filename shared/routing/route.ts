@@ -1,6 +1,6 @@
 import { messageOf } from '../errors.ts';
 import { stringifyJson } from '../json/stringify.ts';
-import { asJson, isJsonObject, JsonLimitError, type JsonObject, kindOf } from '../json/value.ts';
+import { asJson, isJsonObject, JsonLimitError, type JsonObject, kindOf, notPromised } from '../json/value.ts';
 import { LookupCache } from '../lookups/cache.ts';
 import type { RouteLookups } from '../lookups/lookup.ts';
 import type { Input, InputRecord, Message } from '../pipeline/envelope.ts';
@@ -170,7 +170,7 @@ export class Route {
     const { redaction } = this;
     const seen = redaction.isEmpty ? record : { ...record, envelope: redaction.envelope(record.envelope) };
     const event = new RecordEvent(seen, redaction.apply(record.body), this.lookups);
-    if (filter && !isTrue(filter(event))) {
+    if (filter && !notPromised(filter(event))) {
       routed.filtered += record.outputs?.length ?? 1;
       return;
     }
@@ -239,11 +239,10 @@ export class Route {
     routed: Routed,
   ): Refusal | undefined {
     const row = this.options.transform ? this.redaction.apply(asJson(result)) : result;
-    if (!isJsonObject(row) || isThenable(row)) {
-      const kind = isThenable(row) ? 'promise inside an array' : kindOf(row);
+    if (!isJsonObject(row)) {
       return new Refusal(
         'transform-failed',
-        `The transform gave a ${kind} as a row. Return an object, an array of them or nothing, then replay.`,
+        `The transform gave a ${kindOf(row)} as a row. Return an object, an array of them or nothing, then replay.`,
       );
     }
     const target = this.destinations.resolve(event, row);
@@ -257,13 +256,6 @@ export class Route {
 
 function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
-}
-
-/** A promise is always truthy, so an async filter would silently keep everything. */
-function isTrue(verdict: unknown): boolean {
-  if (!isThenable(verdict)) return Boolean(verdict);
-  verdict.then(undefined, () => {});
-  throw new Error('`filter` cannot be async. Return nothing from an async `transform` instead');
 }
 
 function spellId(id: unknown): string {

@@ -46,10 +46,6 @@ export function rowMaker<Row>(
   return (given, index) => {
     try {
       const value = asJson(format ? format(given) : given);
-      if (value instanceof Promise) {
-        value.catch(() => {});
-        throw new Error('It is a promise. Await it before writing');
-      }
       if (!isJsonObject(value)) throw new Error(`It is a JSON ${kindOf(value)}, and a row is an object`);
       return new WriterRow(given, index, value, id ? spellId(id(given)) : stem + count++, Math.round(clock.now()));
     } catch (error) {

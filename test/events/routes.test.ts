@@ -183,6 +183,20 @@ describe('functions', () => {
     ]);
   });
 
+  it.each([
+    ['filter', { filter: async () => false }, 'promise'],
+    ['id', { id: async ({ body }) => body.n }, 'promise'],
+    ['deleteWhen', { key: ['n'], deleteWhen: async () => false }, 'promise'],
+    ['table', { table: () => Promise.reject(new Error('late')) }, 'promise'],
+    ['field', { transform: ({ body }) => ({ ...body, city: Promise.resolve('Oslo') }) }, 'promise'],
+    ['rows', { transform: ({ body }) => [body].values() }, 'Iterator'],
+  ])('whose %s is not yet a value leave dead letters that say so', async (name, options, cause) => {
+    const route = await local.route(`unready_${name}`, options);
+    await route.publish([[{ n: 1 }, { n: 2 }]]);
+    const letter = { reason: 'transform-failed', message: expect.stringContaining(cause) };
+    expect([await route.rows(), await route.deadLetters()]).toMatchObject([[], [letter, letter]]);
+  });
+
   it('can ask to be tried later', async () => {
     let calls = 0;
     const transform = ({ body }) => {
@@ -196,6 +210,16 @@ describe('functions', () => {
 });
 
 describe('redaction', () => {
+  it("finds a path in a flat key, and a key by its column's name", async () => {
+    const route = await local.route('flat', { redact: ['user.email', 'card_number', '**.pin', 'home'] });
+    const keys = ['user.email', 'user[email]', 'user[0].email', 'Card Number', 'card-number', 'a.b.pin', 'home.street'];
+    const secrets = Object.fromEntries(keys.map((key) => [key, 'SECRET']));
+    await route.publish([{ ...secrets, 'user.name': 'Ana', 'pin code': 1, 'x.y': { pin: 'SECRET', z: 2 } }]);
+    const rows = await route.rows();
+    expect(rows).toMatchObject([{ user_name: 'Ana', pin_code: 1, x_y: { z: 2 } }]);
+    expect(JSON.stringify(rows)).not.toContain('SECRET');
+  });
+
   it('keeps fields out of tables, tasks, dead letters and logs', async () => {
     const seen = [];
     const options = { schema: 'n:INT64,user:JSON', redact: ['**.card', 'attributes.token'] };

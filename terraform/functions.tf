@@ -106,6 +106,7 @@ resource "google_cloudfunctions2_function" "function" {
     google_bigquery_dataset_access.grant,
     google_cloud_tasks_queue_iam_member.grant,
     google_project_iam_member.grant,
+    google_pubsub_topic_iam_member.grant,
     google_secret_manager_secret_iam_member.grant,
     google_service_account_iam_member.grant,
     google_storage_bucket_iam_member.grant,

@@ -3,7 +3,7 @@
 locals {
   grants = {
     for kind in ["project", "dataset", "bucket", "topic", "subscription", "queue", "secret", "account", "function", "repository"] :
-    kind => { for grant in local.deployment.grants : "${grant.to} ${grant.role} ${grant.on}" => grant if grant.kind == kind }
+    kind => { for grant in local.deployment.grants : "${grant.to} ${grant.role} ${grant.on}" => grant if grant.kind == kind && !contains(var.granted_elsewhere, grant.on) }
   }
 
   emails = merge(
@@ -150,6 +150,18 @@ resource "google_cloud_run_service_iam_member" "grant" {
   service  = each.value.on
   role     = each.value.role
   member   = local.members[each.value.to]
+
+  depends_on = [google_cloudfunctions2_function.function]
+}
+
+resource "google_cloud_run_service_iam_member" "jobs_caller" {
+  for_each = var.jobs_callers
+
+  project  = local.project
+  location = local.region
+  service  = "${local.prefix}jobs"
+  role     = "roles/run.invoker"
+  member   = each.key
 
   depends_on = [google_cloudfunctions2_function.function]
 }

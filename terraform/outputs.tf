@@ -16,6 +16,12 @@ output "webhook_url" {
   depends_on  = [google_cloud_run_service_iam_member.grant]
 }
 
+output "jobs_url" {
+  description = "The `jobs` function, which is also the audience of its callers' tokens. Null if the config has no jobs."
+  value       = try(local.functions.jobs.url, null)
+  depends_on  = [google_cloud_run_service_iam_member.jobs_caller]
+}
+
 output "secrets" {
   description = "The Secret Manager secret of each variable."
   value       = { for variable, secret in google_secret_manager_secret.secret : variable => secret.secret_id }

@@ -81,7 +81,7 @@ variable "paused_routes" {
 
   validation {
     condition     = alltrue([for name in var.paused_routes : length(try(local.deployment.routes[name].inlets, [])) > 0])
-    error_message = "A webhook has nowhere to wait. These routes can be paused: [${join(", ", [for name, route in local.deployment.routes : name if length(route.inlets) > 0])}]."
+    error_message = "Only what has a subscription or a schedule can wait. These routes can be paused: [${join(", ", [for name, route in local.deployment.routes : name if length(route.inlets) > 0])}]."
   }
 }
 
@@ -125,6 +125,34 @@ variable "alerts" {
       contains(keys(local.deployment.routes), name) && minutes >= 20 && minutes <= 1440 && minutes == floor(minutes)
     ])
     error_message = "In alerts.silence_minutes, give whole minutes from 20 to 1440 for routes of this config: [${join(", ", keys(local.deployment.routes))}]."
+  }
+}
+
+variable "jobs_callers" {
+  description = "Who else may call the `jobs` function, and so do all that its account may."
+  type        = set(string)
+  default     = []
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for member in var.jobs_callers : can(regex("^(serviceAccount|user|group):[^@]+@[^@]+$", member))])
+    error_message = "Write each of jobs_callers as serviceAccount:EMAIL, user:EMAIL or group:EMAIL."
+  }
+  validation {
+    condition     = length(var.jobs_callers) == 0 || can(local.deployment.functions.jobs)
+    error_message = "This config deploys no jobs function. Add `jobs: {}` to it."
+  }
+}
+
+variable "granted_elsewhere" {
+  description = "Existing resources whose owners grant Sluice's roles themselves, named as under `grants` in `deployment.json`."
+  type        = set(string)
+  default     = []
+  nullable    = false
+
+  validation {
+    condition     = length(setsubtract(var.granted_elsewhere, [for grant in local.deployment.grants : grant.on])) == 0
+    error_message = "Name resources as the `on` of a grant in deployment.json does, such as other-project.dataset."
   }
 }
 

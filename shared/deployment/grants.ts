@@ -29,6 +29,11 @@ export interface Grant {
   condition?: string;
 }
 
+type Need = [role: string, kind: ResourceKind, on: string];
+
+/** Anyone may read these, and only Google may grant on them. */
+const PUBLIC_DATA = 'bigquery-public-data.';
+
 /** Who may do what in a deployment. Terraform grants exactly this, and `sluice doctor` checks it. */
 export function planGrants(config: Config, deployment: Deployment): Grant[] {
   const plan = planResources(config, deployment);
@@ -40,46 +45,56 @@ export function planGrants(config: Config, deployment: Deployment): Grant[] {
   return [...new Map(grants.map((grant) => [JSON.stringify(grant), grant])).values()];
 }
 
-/** A config with only the routes whose rows pass through a function. */
+/** The part of a config that a function works for. `jobs` can be asked to run any route. */
 function servedBy(name: FunctionName, config: Config, deployment: Deployment): Config {
-  const routes = config.routes.filter((route) =>
-    planResources({ ...config, routes: [route] }, deployment).functions.includes(name),
-  );
-  return { ...config, routes };
+  if (name === 'jobs') return config;
+  const only = (routes: Config['routes']): Config => ({ ...config, jobs: undefined, routes });
+  return only(config.routes.filter((route) => planResources(only([route]), deployment).functions.includes(name)));
 }
 
-function* grantsOf(
-  name: FunctionName,
-  config: Config,
-  deployment: Deployment,
-): Generator<[string, ResourceKind, string]> {
-  const plan = planResources(config, deployment);
-  for (const { project, dataset } of plan.datasets) yield ['bigquery.dataEditor', 'dataset', `${project}.${dataset}`];
+function functionGrants(name: FunctionName, config: Config, deployment: Deployment): Grant[] {
+  const needs = [...bigQueryNeeds(name, config, deployment), ...otherNeeds(name, config, deployment)];
+  return needs.map(([role, kind, on]) => grant(name, role, kind, on));
+}
+
+function* bigQueryNeeds(name: FunctionName, config: Config, deployment: Deployment): Generator<Need> {
+  // Other functions read only for lookups.
+  const readers = name === 'jobs' ? config.routes : config.routes.filter(({ lookups }) => lookups.length > 0);
+  const spell = ({ project, dataset }: Plan['reads'][number]): string => `${project}.${dataset}`;
+  const written = planResources(config, deployment).datasets.map(spell);
+  const read = planResources({ ...config, routes: readers }, deployment).reads.map(spell);
+  for (const dataset of written) yield ['bigquery.dataEditor', 'dataset', dataset];
+  for (const dataset of read)
+    if (!written.includes(dataset) && !dataset.startsWith(PUBLIC_DATA))
+      yield ['bigquery.dataViewer', 'dataset', dataset];
+  // Jobs and read sessions belong to a project, so these roles cannot be narrower. They give no access to data.
+  if (['tasks', 'files', 'jobs'].includes(name) || read.length > 0)
+    yield ['bigquery.jobUser', 'project', deployment.project];
+  if (name === 'jobs') yield ['bigquery.readSessionUser', 'project', deployment.project];
+  for (const { from } of config.routes)
+    if (name === 'files' && 'bucket' in from && from.project) yield ['bigquery.jobUser', 'project', from.project];
+}
+
+function* otherNeeds(name: FunctionName, config: Config, deployment: Deployment): Generator<Need> {
+  const { stagingBucket, buckets, jobBuckets, publishes, subscriptions, secrets } = planResources(config, deployment);
   // Any function may book a task in the invoker's name, and keep tasks and dead letters in the staging bucket.
   yield ['cloudtasks.enqueuer', 'queue', deployment.own('queue')];
   yield ['iam.serviceAccountUser', 'account', deployment.own('invoker')];
-  yield ['storage.objectUser', 'bucket', plan.stagingBucket];
-  if (name === 'tasks') yield ['bigquery.jobUser', 'project', deployment.project];
-  if (name === 'files') {
-    for (const { from } of config.routes)
-      if ('bucket' in from) yield ['bigquery.jobUser', 'project', from.project ?? deployment.project];
-    for (const { name: bucket, tidied } of plan.buckets)
-      yield [tidied ? 'storage.objectUser' : 'storage.objectViewer', 'bucket', bucket];
+  for (const bucket of [stagingBucket, ...jobBuckets]) yield ['storage.objectUser', 'bucket', bucket];
+  if (name === 'files' || name === 'jobs') {
+    for (const { name: bucket, tidied } of buckets)
+      yield [tidied && name === 'files' ? 'storage.objectUser' : 'storage.objectViewer', 'bucket', bucket];
     // A load job also reads the settings of the bucket that it loads from.
-    for (const bucket of [plan.stagingBucket, ...plan.buckets.map((landing) => landing.name)])
+    for (const bucket of [stagingBucket, ...jobBuckets, ...buckets.map((landing) => landing.name)])
       yield ['storage.legacyBucketReader', 'bucket', bucket];
   }
   for (const file of schemaFilesOf(config))
     if (file.startsWith('gs://')) yield ['storage.objectViewer', 'bucket', parseObjectUri(file).bucket];
-  for (const subscription of plan.subscriptions)
-    if (subscription.isPull && subscription.consumer === name)
-      yield ['pubsub.subscriber', 'subscription', subscription.name];
-  for (const secret of plan.secrets)
+  for (const topic of publishes) yield ['pubsub.publisher', 'topic', topic];
+  for (const { name: subscription, isPull, consumer } of subscriptions)
+    if (isPull && consumer === name) yield ['pubsub.subscriber', 'subscription', subscription];
+  for (const secret of secrets)
     if (secret.function === name) yield ['secretmanager.secretAccessor', 'secret', deployment.own(secret.variable)];
-}
-
-function functionGrants(name: FunctionName, config: Config, deployment: Deployment): Grant[] {
-  return Array.from(grantsOf(name, config, deployment), ([role, kind, on]) => grant(name, role, kind, on));
 }
 
 /** What Google's own services need to bring input to the functions. */

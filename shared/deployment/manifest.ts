@@ -2,6 +2,7 @@ import type { Config } from '../config/config.ts';
 import { PAYLOAD_PREFIX } from '../dead-letters/table.ts';
 import { STAGED_FILES_PREFIX } from '../loads/records.ts';
 import { TEMPORARY_PREFIX } from '../reads/snapshot.ts';
+import { RUNS_PREFIX } from '../sources/ledger.ts';
 import type { Deployment, FunctionName } from './deployment.ts';
 import { planGrants } from './grants.ts';
 import { DELIVERY_POLICY, type Plan, planResources } from './plan.ts';
@@ -52,6 +53,7 @@ export function manifestOf(config: Config, deployment: Deployment) {
     /** Days by prefix. What is not listed may be undelivered data, and stays. */
     staging_expiry: {
       [STAGED_FILES_PREFIX]: LONGEST_TASK_DAYS + 1,
+      [RUNS_PREFIX]: LONGEST_TASK_DAYS + 1,
       [TEMPORARY_PREFIX]: 2,
       ...(expireAfterDays && { [PAYLOAD_PREFIX]: Math.ceil(expireAfterDays) + PAYLOAD_GRACE_DAYS }),
     },
@@ -96,12 +98,10 @@ function servicesOf({ schedules, secrets }: Plan): string[] {
 
 /** The subscriptions and schedules that bring a route its input, which pausing it stops. */
 function inletsOf(route: Config['routes'][number], config: Config, deployment: Deployment): string[] {
-  const [all, common] = [[route], []].map((routes) => {
-    const { subscriptions, schedules } = planResources({ ...config, routes }, deployment);
-    const sinks = subscriptions.map(({ deadLetterTopic }) => deadLetterTopic);
-    return [...subscriptions.filter(({ topic }) => !sinks.includes(topic)), ...schedules].map(({ name }) => name);
-  });
-  return all!.filter((name) => !common!.includes(name));
+  const { subscriptions, schedules } = planResources({ ...config, jobs: undefined, routes: [route] }, deployment);
+  // The other subscriptions carry Sluice's own messages.
+  const sources = subscriptions.filter(({ deadLetterTopic }) => deadLetterTopic !== undefined);
+  return [...sources, ...schedules].map(({ name }) => name);
 }
 
 function byName<T>(entries: (readonly [string, T])[]): Record<string, T> {

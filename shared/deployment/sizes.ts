@@ -18,7 +18,7 @@ const SIZES: Record<FunctionName, FunctionSize> = {
   webhook: { memory_mb: 512, cpu: 1, concurrency: 250, timeout_seconds: 60, max_instances: 20 },
   // One pull loop fills a CPU, so another request should start another instance.
   drain: { memory_mb: 1024, cpu: 1, concurrency: 1, timeout_seconds: 540, max_instances: 1 },
-  files: { memory_mb: 1024, cpu: 1, concurrency: 8, timeout_seconds: 1800, max_instances: 50 },
+  files: { memory_mb: 1024, cpu: 1, concurrency: 20, timeout_seconds: 1800, max_instances: 50 },
   tasks: { memory_mb: 1024, cpu: 1, concurrency: 40, timeout_seconds: 540, max_instances: 25 },
   jobs: { memory_mb: 1024, cpu: 1, concurrency: 4, timeout_seconds: 540, max_instances: 10 },
 };

@@ -1,5 +1,6 @@
-import type { v1 } from '@google-cloud/pubsub';
+import protobuf from 'protobufjs';
 import type { Instance } from '../runtime/instance.ts';
+import { GrpcService, routedTo } from './grpc.ts';
 import { insist } from './insist.ts';
 
 export interface OutgoingMessage {
@@ -11,12 +12,15 @@ const MESSAGES_PER_CALL = 1_000;
 /** A call may take 10 MB. A larger message goes alone. */
 const BYTES_PER_CALL = 4_000_000;
 
-async function openPublisher(instance: Instance): Promise<v1.PublisherClient> {
-  const { v1 } = await import('@google-cloud/pubsub');
-  const client = new v1.PublisherClient(await instance.access.grpcClientOptions());
-  instance.onClose(() => client.close());
-  return client;
-}
+const loadRequest = (): protobuf.Type =>
+  protobuf
+    .parse(`
+      syntax = "proto3";
+      message Publish { string topic = 1; repeated Message messages = 2; }
+      message Message { bytes data = 1; map<string, string> attributes = 2; }
+    `)
+    .root.lookupType('Publish');
+const openPublisher = (instance: Instance): GrpcService => new GrpcService(instance, 'pubsub');
 
 /** Publishes to a topic, named logically, in order. A call whose answer is lost is repeated, and so are its messages. */
 export async function publish(
@@ -24,13 +28,18 @@ export async function publish(
   topic: string,
   messages: Iterable<OutgoingMessage> | AsyncIterable<OutgoingMessage>,
 ): Promise<number> {
-  const client = await instance.once(openPublisher);
+  const name = instance.deployment.topic(topic);
   let batch: OutgoingMessage[] = [];
   let bytes = 0;
   let count = 0;
   const send = async (): Promise<void> => {
-    const request = { topic: instance.deployment.topic(topic), messages: batch };
-    if (batch.length > 0) await insist(() => client.publish(request, { timeout: 60_000, retry: null }), 8);
+    const call = {
+      path: '/google.pubsub.v1.Publisher/Publish',
+      request: instance.once(loadRequest).encode({ topic: name, messages: batch }).finish(),
+      metadata: routedTo('topic', name),
+      timeoutMs: 60_000,
+    };
+    if (batch.length > 0) await insist(() => instance.once(openPublisher).call(call), 8);
     count += batch.length;
     batch = [];
     bytes = 0;

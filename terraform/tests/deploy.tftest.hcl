@@ -53,8 +53,9 @@ run "deploy" {
     condition = alltrue([
       for topic in google_pubsub_topic.topic :
       contains(values(google_pubsub_subscription.subscription)[*].topic, "projects/${topic.project}/topics/${topic.name}")
+      if startswith(topic.name, local.prefix)
     ])
-    error_message = "A topic has no subscription, so its messages are lost."
+    error_message = "One of Sluice's own topics has no subscription, so its messages are lost."
   }
 
   assert {

@@ -1,4 +1,4 @@
-# For the build of test/deploy/fixtures/sluice.config.ts.
+# For the build of test/deploy/fixtures/everything.config.ts.
 mock_provider "google" {
   source = "./tests"
 }
@@ -8,7 +8,9 @@ run "everything_set" {
     functions            = { events = { memory_mb = 1024, min_instances = 1 } }
     environment          = { SHOP = "eu" }
     secret_versions      = { GITHUB_SECRET = 3 }
-    paused_routes        = ["orders", "clicks"]
+    paused_routes        = ["orders", "clicks", "nightly"]
+    jobs_callers         = ["user:ana@example.com"]
+    granted_elsewhere    = ["my-project.reference"]
     topic_retention_days = 2
     deletable            = ["ingest"]
     labels               = { team = "data" }
@@ -33,6 +35,8 @@ run "everything_set" {
     condition = (
       length(google_pubsub_subscription.subscription["sluice-from-orders"].push_config) == 0 &&
       length(google_pubsub_subscription.subscription["sluice-undelivered"].push_config) == 1 &&
+      length(google_pubsub_subscription.subscription["sluice-jobs"].push_config) == 1 &&
+      google_cloud_scheduler_job.schedule["sluice-run-nightly"].paused &&
       google_cloud_scheduler_job.schedule["sluice-drain-clicks"].paused
     )
     error_message = "Pausing must stop a route's pushes and pulls, and nothing else."
@@ -49,6 +53,14 @@ run "everything_set" {
   assert {
     condition     = google_bigquery_dataset.dataset["ingest"].deletion_policy == "DELETE" && google_bigquery_dataset.dataset["shop"].deletion_policy == "PREVENT"
     error_message = "Only what is named may be deleted."
+  }
+
+  assert {
+    condition = (
+      google_cloud_run_service_iam_member.jobs_caller["user:ana@example.com"].service == "sluice-jobs" &&
+      !contains(values(google_bigquery_dataset_access.grant)[*].dataset_id, "reference")
+    )
+    error_message = "Grants must follow jobs_callers and granted_elsewhere."
   }
 
   assert {
@@ -89,8 +101,10 @@ run "unknown_names" {
 run "limits_in_conflict" {
   command = plan
   variables {
-    functions = { events = { min_instances = 5, max_instances = 2 } }
-    alerts    = { backlog_minutes = 1 }
+    functions         = { events = { min_instances = 5, max_instances = 2 } }
+    alerts            = { backlog_minutes = 1 }
+    jobs_callers      = ["allUsers"]
+    granted_elsewhere = ["reference"]
   }
-  expect_failures = [var.functions, var.alerts]
+  expect_failures = [var.functions, var.alerts, var.jobs_callers, var.granted_elsewhere]
 }

@@ -41,7 +41,16 @@ describe('sluice build', () => {
     const files = unzipSync(readFileSync(built(one, 'events.zip')));
     expect(Object.keys(files)).toEqual(['index.js', 'package.json']);
     const code = Buffer.from(files['index.js']).toString();
-    const absent = ['duckdb', '/_local/', 'PublisherClient', 'BigQueryReadClient', 'RecordBatch', home, process.cwd()];
+    const absent = [
+      'duckdb',
+      '/_local/',
+      'PublisherClient',
+      'CloudTasksClient',
+      'BigQueryReadClient',
+      'RecordBatch',
+      home,
+      process.cwd(),
+    ];
     expect(absent.filter((text) => code.includes(text))).toEqual([]);
   });
 

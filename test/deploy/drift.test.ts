@@ -5,7 +5,7 @@ import { parseConfig } from '../../shared/config/config.ts';
 import { Deployment } from '../../shared/deployment/deployment.ts';
 import { manifestOf } from '../../shared/deployment/manifest.ts';
 import { startBundled } from '../support/bundled.ts';
-import input from './fixtures/sluice.config.ts';
+import input from './fixtures/everything.config.ts';
 import { allows } from './roles.ts';
 
 const config = parseConfig(input);
@@ -22,7 +22,7 @@ beforeAll(async () => {
       return [name, { target: entry_point, env, memoryMb: memory_mb }];
     },
   );
-  bundled = await startBundled(resolve('test/deploy/fixtures/sluice.config.ts'), {
+  bundled = await startBundled(resolve('test/deploy/fixtures/everything.config.ts'), {
     env: { GITHUB_SECRET: SECRET },
     functions: Object.fromEntries(functions),
   });
@@ -37,15 +37,18 @@ it('takes every kind of input, and its failures, through the built bundles', asy
   const { pipeline } = bundled;
   const { faults } = pipeline.cloud;
   const later = { settle: false };
+  await pipeline.query('CREATE SCHEMA IF NOT EXISTS reference');
+  await pipeline.query("CREATE TABLE reference.countries AS SELECT 'PT' AS code, 'Portugal' AS name");
   // Too large for a dead letter's row, so it goes to the staging bucket.
   const broken = `{${randomBytes(600_000).toString('hex')}`;
   faults.add({ service: 'tasks', kind: 'refuse', times: 6 });
-  faults.add({ service: 'write', kind: 'refuse', resource: 'tables/orders', forMs: 30_000 });
+  faults.add({ service: 'write', kind: 'refuse', resource: 'tables/visits', forMs: 30_000 });
   faults.add({ service: 'delivery', kind: 'refuse', resource: 'from-customers', times: 100 });
   await pipeline.publish('customers', [{ id: 0, version: 1 }]);
 
   await pipeline.publish('orders', [{ id: 1, total: 9.5 }, broken], later);
   await pipeline.publish('customers', [{ id: 1, version: 1 }], later);
+  await pipeline.publish('visits', [{ country: 'PT' }], later);
   await pipeline.publish('clicks', [{ site: 'shop' }, broken], later);
   await pipeline.post('github', broken, later);
   await pipeline.post('github', { action: 'opened' }, { id: 'one', ...later });
@@ -71,6 +74,26 @@ it('takes every kind of input, and its failures, through the built bundles', asy
     'sales invalid-record',
   ]);
   expect(pipeline.logs.map(({ event }) => event)).toEqual(expect.arrayContaining(['task-parked', 'retrying', 'swept']));
+});
+
+it('runs sources, exports, loads and backfills in the jobs bundle', async () => {
+  const { pipeline } = bundled;
+  const call = async (request) => {
+    const url = pipeline.instance.deployment.functionUrl('jobs');
+    const response = await fetch(url, { method: 'POST', body: JSON.stringify(request) });
+    expect(response.status, await response.text()).toBe(200);
+  };
+  pipeline.cloud.faults.add({ service: 'pubsub', method: 'Publish', kind: 'refuse', times: 8 });
+  await pipeline.cloud.fire('sluice-run-nightly');
+  await call({ operation: 'run', route: 'announce' });
+  await call({ operation: 'run', route: 'sales' });
+  await call({ operation: 'export', table: 'sales', columns: ['sku'], to: 'gs://reports/sales.ndjson' });
+  await call({ operation: 'load', from: 'gs://reports/sales.ndjson', to: 'skus', schema: 'sku:STRING' });
+  await pipeline.settle();
+
+  expect(await pipeline.rows('shop.sales')).toHaveLength(2);
+  expect(await pipeline.rows('skus')).toHaveLength(2);
+  expect(await pipeline.rows('visits')).toMatchObject([{ country: 'Portugal' }]);
 });
 
 it('made no call that its account may not make', () => {

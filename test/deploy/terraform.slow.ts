@@ -11,7 +11,7 @@ import { answersFor, withProject } from './applied-project.ts';
 import { terraformTools } from './terraform-tools.ts';
 
 const PROJECT = 'my-project';
-const FIXTURE = 'test/deploy/fixtures/sluice.config.ts';
+const FIXTURE = 'test/deploy/fixtures/everything.config.ts';
 const ENVIRONMENTS = 'test/deploy/fixtures/environments.config.ts';
 const EXAMPLES = readdirSync('examples').map((name) => `examples/${name}/sluice.config.ts`);
 
@@ -130,8 +130,13 @@ describe('with a route of each kind', () => {
   beforeAll(async () => {
     deployed = await deploy(FIXTURE);
   });
+  // What the config uses, and Terraform does not make.
+  const existing = [
+    { type: 'google_bigquery_dataset', values: { project: PROJECT, dataset_id: 'reference', location: 'US' } },
+    { type: 'google_storage_bucket', values: { name: 'reports' } },
+  ];
   const diagnose = (damage) => {
-    const answers = answersFor(deployed.resources, PROJECT);
+    const answers = answersFor([...existing, ...deployed.resources], PROJECT);
     damage(answers, (end) => answers.get([...answers.keys()].find((path) => path.endsWith(end))!));
     return withProject(answers, (access) => checkDeployment(deployed.manifest, access));
   };
@@ -169,14 +174,14 @@ describe('with a route of each kind', () => {
     const unchecked = /logging_metric|monitoring_|bucket_object|secret_version|storage_bucket\.source/;
     for (const missing of deployed.resources.filter(({ address }) => !unchecked.test(address))) {
       const answers = answersFor(
-        deployed.resources.filter((resource) => resource !== missing),
+        [...existing, ...deployed.resources].filter((resource) => resource !== missing),
         PROJECT,
       );
       // A dataset's grants are inside it, and go when it goes.
       if (missing.type === 'google_bigquery_dataset')
         answers.delete(`bigquery/v2/projects/${PROJECT}/datasets/${missing.index}`);
       // An empty policy or list is still an answer.
-      for (const path of answersFor(deployed.resources, PROJECT).keys())
+      for (const path of answersFor([...existing, ...deployed.resources], PROJECT).keys())
         if (/Policy$|\/iam$|Configs$/.test(path) && !answers.has(path)) answers.set(path, {});
       const findings = await withProject(answers, (access) => checkDeployment(deployed.manifest, access));
       const { role, name, bucket } = missing.values;

@@ -89,6 +89,13 @@ describe.concurrent('a deployment', () => {
     });
   });
 
+  it('runs a table source on request', async () => {
+    await eventually(async () => expect(await select('sku', 'sales')).toHaveLength(2));
+    const requests = `projects/${instance.deployment.project}/topics/${instance.deployment.own('jobs')}`;
+    await send(requests, { operation: 'run', route: 'nightly' });
+    await eventually(async () => expect(await select('DISTINCT sku', 'shop.sales')).toHaveLength(2));
+  });
+
   // The local cloud has neither IAM nor the APIs that describe a deployment.
   it.skipIf(isLocal)('refuses strangers at its private functions, and satisfies doctor', async () => {
     const { config, deployment, access } = instance;

@@ -29,9 +29,13 @@ export function ownPackages({ external = false } = {}): Plugin {
   return {
     name: 'own-packages',
     setup(build) {
-      build.onResolve({ filter: /^(?:bq-sluice|zod(?:\/.*)?)$/ }, ({ path: name }) => {
+      build.onResolve({ filter: /^(?:bq-sluice|zod(?:\/.*)?)$/ }, ({ path: name, pluginData }) => {
+        if (pluginData) return undefined;
+        // A file must be known as free of side effects however it is reached, or the first to reach it shapes the bundle.
+        if (!external && name !== 'bq-sluice')
+          return build.resolve(name, { kind: 'import-statement', resolveDir: dirname(LIBRARY), pluginData: true });
         const path = name === 'bq-sluice' ? LIBRARY : fileURLToPath(import.meta.resolve(name));
-        return external ? { path: pathToFileURL(path).href, external } : { path };
+        return external ? { path: pathToFileURL(path).href, external } : { path, sideEffects: false };
       });
     },
   };

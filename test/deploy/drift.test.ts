@@ -27,7 +27,9 @@ beforeAll(async () => {
     functions: Object.fromEntries(functions),
   });
   bundled.pipeline.cloud.onCall(({ token, method, needs: needed }) => {
-    if (token !== 'local') needs.push(...needed.map((need) => ({ by: token, method, ...need })));
+    // Storage's client sends no token to a custom endpoint when it streams an upload, which only an export does here.
+    const by = token ?? (method === 'objects.insert' ? 'jobs' : 'nobody');
+    if (by !== 'local') needs.push(...needed.map((need) => ({ by, method, ...need })));
   });
   await Promise.all(functions.map(([name]) => bundled.processOf(name as string)));
 });
@@ -44,11 +46,11 @@ it('takes every kind of input, and its failures, through the built bundles', asy
   faults.add({ service: 'tasks', kind: 'refuse', times: 6 });
   faults.add({ service: 'write', kind: 'refuse', resource: 'tables/visits', forMs: 30_000 });
   faults.add({ service: 'delivery', kind: 'refuse', resource: 'from-customers', times: 100 });
+  await pipeline.publish('visits', [{ country: 'PT' }], later);
   await pipeline.publish('customers', [{ id: 0, version: 1 }]);
 
   await pipeline.publish('orders', [{ id: 1, total: 9.5 }, broken], later);
   await pipeline.publish('customers', [{ id: 1, version: 1 }], later);
-  await pipeline.publish('visits', [{ country: 'PT' }], later);
   await pipeline.publish('clicks', [{ site: 'shop' }, broken], later);
   await pipeline.post('github', broken, later);
   await pipeline.post('github', { action: 'opened' }, { id: 'one', ...later });
@@ -83,9 +85,11 @@ it('runs sources, exports, loads and backfills in the jobs bundle', async () => 
     const response = await fetch(url, { method: 'POST', body: JSON.stringify(request) });
     expect(response.status, await response.text()).toBe(200);
   };
-  pipeline.cloud.faults.add({ service: 'pubsub', method: 'Publish', kind: 'refuse', times: 8 });
   await pipeline.cloud.fire('sluice-run-nightly');
   await call({ operation: 'run', route: 'announce' });
+  // Rows that could not be published are retried by `tasks`.
+  const lift = pipeline.cloud.faults.add({ service: 'pubsub', method: 'Publish', kind: 'refuse' });
+  await call({ operation: 'run', route: 'announce' }).finally(lift);
   await call({ operation: 'run', route: 'sales' });
   await call({ operation: 'export', table: 'sales', columns: ['sku'], to: 'gs://reports/sales.ndjson' });
   await call({ operation: 'load', from: 'gs://reports/sales.ndjson', to: 'skus', schema: 'sku:STRING' });

@@ -74,7 +74,9 @@ export async function startBundled(
     const [, service, path] = /^\/([^/?]*)\/?(.*)$/.exec(request.url!)!;
     const name = names.find((candidate) => deployment.own(candidate) === service);
     if (!name) return void response.writeHead(404).end();
-    const { method, headers } = request;
+    const { method } = request;
+    // A webhook's sender does not say how far the clock has skipped, as the local cloud's deliveries do.
+    const headers = { 'x-local-time': stack.cloud.clock.now(), ...request.headers };
     const outgoing = forward(
       `${(await processOf(name, requests++ % instances)).url}/${path}`,
       { method, headers },

@@ -125,7 +125,6 @@ describe('an atomic batch', () => {
     finalize: { method: 'FinalizeWriteStream' },
     claim: { service: 'storage', method: 'objects.insert' },
     commit: { method: 'BatchCommitWriteStreams' },
-    receipt: { service: 'storage', resource: 'receipt' },
   };
   const deaths = [
     ...Object.keys(steps).map((step) => [step, 'drop']),
@@ -144,6 +143,17 @@ describe('an atomic batch', () => {
       expect(await local.numbers(table)).toEqual([0, 1, 2]);
     },
   );
+
+  it('is written once when a caller dies between its commit and its receipt', async () => {
+    let lift: () => void;
+    const stop = local.pipeline.cloud.onCall(({ method }) => {
+      if (method === steps.commit.method) lift = local.fault({ ...steps.claim, kind: 'drop' });
+    });
+    await expect(write('no_receipt', numbered(3), { retrySeconds: 0 }).finally(stop)).rejects.toThrow();
+    lift();
+    expect(await write('no_receipt', numbered(3))).toMatchObject({ status: 'repeat' });
+    expect(await local.numbers('no_receipt')).toEqual([0, 1, 2]);
+  });
 
   it('says what to do when it cannot tell whether an earlier call committed', async () => {
     local.fault({ ...steps.commit, kind: 'drop', times: 1 });

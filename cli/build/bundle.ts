@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { dirname, extname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { type BuildFailure, build, type Plugin } from 'esbuild';
+import { type BuildFailure, type BuildOptions, build, type Plugin } from 'esbuild';
 import type { Config } from '../../shared/config/config.ts';
 import type { FunctionName } from '../../shared/deployment/deployment.ts';
 import { ConfigError } from '../../shared/errors.ts';
@@ -25,6 +25,20 @@ const HERE = fileURLToPath(import.meta.url);
 const COMMON_JS_SCOPE = `import { createRequire as __createRequire } from 'node:module';
 const require = __createRequire(import.meta.url), __filename = import.meta.filename, __dirname = import.meta.dirname;`;
 
+export const BUNDLING = {
+  bundle: true,
+  write: false,
+  platform: 'node',
+  format: 'esm',
+  target: 'node20',
+  external: [FRAMEWORK],
+  banner: { js: COMMON_JS_SCOPE },
+  minify: true,
+  // Storage's HTTP client knows an abort signal by the name of its class, and users' code may do the like.
+  keepNames: true,
+  logLevel: 'silent',
+} satisfies BuildOptions;
+
 /** One of Sluice's modules, as source or as compiled, whichever is running. */
 const ownModule = (path: string): string => join(dirname(HERE), '../..', path + extname(HERE));
 
@@ -42,17 +56,7 @@ export async function bundleFunction(name: FunctionName, { config, file }: Confi
     serve('${name}', start, config, ${JSON.stringify(schemaFiles)});`;
   const { outputFiles } = await build({
     stdin: { contents: entry, resolveDir: root },
-    bundle: true,
-    write: false,
-    platform: 'node',
-    format: 'esm',
-    target: 'node20',
-    external: [FRAMEWORK],
-    banner: { js: COMMON_JS_SCOPE },
-    minify: true,
-    // Storage's HTTP client knows an abort signal by the name of its class, and users' code may do the like.
-    keepNames: true,
-    logLevel: 'silent',
+    ...BUNDLING,
     plugins: [ownPackages(), noLocalCloud],
   }).catch(({ errors }: BuildFailure) => {
     const problems = errors.map(({ text, location }) =>

@@ -1,8 +1,9 @@
 import protobuf from 'protobufjs';
 import { DELIVERY_POLICY } from '../deployment/plan.ts';
 import type { PubSubMessage } from '../events/push.ts';
-import { GrpcService, routedTo } from '../google/grpc.ts';
+import { routedTo } from '../google/grpc.ts';
 import { insist } from '../google/insist.ts';
+import { openPubSub } from '../google/pubsub.ts';
 import { SECOND } from '../runtime/durations.ts';
 import type { Instance } from '../runtime/instance.ts';
 
@@ -37,8 +38,6 @@ interface Received {
 export interface LeasedMessage extends PubSubMessage {
   ackId: Buffer;
 }
-
-const openSubscriber = (instance: Instance): GrpcService => new GrpcService(instance, 'pubsub');
 
 /** Sluice's pull subscription to a topic. */
 export class Subscription {
@@ -90,7 +89,7 @@ export class Subscription {
   }
 
   private call(method: string, fields: object, signal?: AbortSignal): Promise<Buffer> {
-    return this.instance.once(openSubscriber).call({
+    return this.instance.once(openPubSub).call({
       path: `/google.pubsub.v1.Subscriber/${method}`,
       request: root
         .lookupType(method)

@@ -20,7 +20,7 @@ const loadRequest = (): protobuf.Type =>
       message Message { bytes data = 1; map<string, string> attributes = 2; }
     `)
     .root.lookupType('Publish');
-const openPublisher = (instance: Instance): GrpcService => new GrpcService(instance, 'pubsub');
+export const openPubSub = (instance: Instance): GrpcService => new GrpcService(instance, 'pubsub');
 
 /** Publishes to a topic, named logically, in order. A call whose answer is lost is repeated, and so are its messages. */
 export async function publish(
@@ -39,7 +39,7 @@ export async function publish(
       metadata: routedTo('topic', name),
       timeoutMs: 60_000,
     };
-    if (batch.length > 0) await insist(() => instance.once(openPublisher).call(call), 8);
+    if (batch.length > 0) await insist(() => instance.once(openPubSub).call(call), 8);
     count += batch.length;
     batch = [];
     bytes = 0;

@@ -1,8 +1,17 @@
 import { MEASURE_FROM_LENGTH, parseJson } from './parse.ts';
 
-export const [QUOTE, COMMA, COLON] = [0x22, 0x2c, 0x3a];
-export const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5d, 0x7b, 0x7d];
-const [SPACE, MINUS, POINT, ZERO, BACKSLASH] = [0x20, 0x2d, 0x2e, 0x30, 0x5c];
+export const QUOTE = 0x22;
+export const COMMA = 0x2c;
+export const COLON = 0x3a;
+export const OPEN_LIST = 0x5b;
+export const CLOSE_LIST = 0x5d;
+export const OPEN_OBJECT = 0x7b;
+export const CLOSE_OBJECT = 0x7d;
+const SPACE = 0x20;
+const MINUS = 0x2d;
+const POINT = 0x2e;
+const ZERO = 0x30;
+const BACKSLASH = 0x5c;
 /** A double holds any 15 digits, and their quotient by a power of ten is rounded just as `JSON.parse` rounds. */
 const EXACT_DIGITS = 15;
 

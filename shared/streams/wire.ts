@@ -3,18 +3,17 @@ import type { Span } from '../encoding/byte-writer.ts';
 import type { Descriptor } from '../encoding/descriptor.ts';
 import { GoogleError } from '../google/failures.ts';
 
-// The fields of AppendRows that Sluice uses. Rows are declared as bytes, since the encoder has already framed them.
+// The fields of AppendRows that Sluice uses. The rows themselves are framed by the encoder, and `encodeRequest` adds them.
 const { root } = protobuf.parse(`
   syntax = "proto2";
   message Request {
     optional string writeStream = 1;
     optional Int64Value offset = 2;
-    optional ProtoData protoRows = 4;
     optional string traceId = 6;
     optional int32 defaultMissingValueInterpretation = 8;
   }
   message Int64Value { optional int64 value = 1; }
-  message ProtoData { optional ProtoSchema writerSchema = 1; optional bytes rows = 2; }
+  message ProtoData { optional ProtoSchema writerSchema = 1; }
   message ProtoSchema { optional Descriptor protoDescriptor = 1; }
   message Descriptor { optional string name = 1; repeated Field field = 2; repeated Descriptor nestedType = 3; }
   message Field {
@@ -33,10 +32,14 @@ const { root } = protobuf.parse(`
   message StorageError { optional int32 code = 1; }
 `);
 const Request = root.lookupType('Request');
+const ProtoData = root.lookupType('ProtoData');
 const Response = root.lookupType('Response');
 const Status = root.lookupType('Status');
 const StorageError = root.lookupType('StorageError');
 
+/** `AppendRowsRequest.proto_rows` and `ProtoData.rows`, both of which have a length. */
+const PROTO_ROWS_TAG = 4 * 8 + 2;
+const ROWS_TAG = 2 * 8 + 2;
 const USE_COLUMN_DEFAULTS = 2;
 const STORAGE_ERRORS: Record<number, string> = { 7: 'SCHEMA_MISMATCH_EXTRA_FIELDS', 13: 'KMS_SERVICE_ERROR' };
 
@@ -62,7 +65,7 @@ export interface Opening {
 }
 
 /** Rows that were encoded one after another are copied in one piece. */
-function join(rows: readonly Span[]): Buffer {
+function runsOf(rows: readonly Span[]): Buffer[] {
   const runs: Buffer[] = [];
   for (let first = 0, last = 0; first < rows.length; first = ++last) {
     const { bytes, start } = rows[first]!;
@@ -70,17 +73,26 @@ function join(rows: readonly Span[]): Buffer {
       last++;
     runs.push(bytes.subarray(start, rows[last]!.end));
   }
-  return runs.length === 1 ? runs[0]! : Buffer.concat(runs);
+  return runs;
 }
 
+/** The rows come last, so that they are copied only once. */
 export function encodeRequest(rows: readonly Span[], offset: number | undefined, opening: Opening | undefined): Buffer {
-  return Request.encode({
+  const runs = runsOf(rows);
+  const rowBytes = runs.reduce((sum, { length }) => sum + length, 0);
+  const data = ProtoData.encode({ writerSchema: opening && { protoDescriptor: opening.descriptor } });
+  const beforeRows = data.uint32(ROWS_TAG).uint32(rowBytes).finish();
+  const request = Request.encode({
     writeStream: opening?.stream,
     traceId: opening?.traceId,
     defaultMissingValueInterpretation: opening && USE_COLUMN_DEFAULTS,
     offset: offset === undefined ? undefined : { value: offset },
-    protoRows: { writerSchema: opening && { protoDescriptor: opening.descriptor }, rows: join(rows) },
-  }).finish() as Buffer;
+  });
+  const beforeData = request
+    .uint32(PROTO_ROWS_TAG)
+    .uint32(beforeRows.length + rowBytes)
+    .finish();
+  return Buffer.concat([beforeData, beforeRows, ...runs]);
 }
 
 function reasonIn(storageError: Uint8Array | undefined): string | undefined {

@@ -1,0 +1,27 @@
+import { parseConfig } from '../../shared/config/config.ts';
+import { Deployment } from '../../shared/deployment/deployment.ts';
+import { readMessage } from '../../shared/pipeline/read-message.ts';
+import type { Target } from '../../shared/routing/destinations.ts';
+import { Routes } from '../../shared/routing/routes.ts';
+import { TranscodedRecord } from '../../shared/routing/transcoded.ts';
+import { Instance } from '../../shared/runtime/instance.ts';
+import { shapeOf } from '../shapes.ts';
+import { takeTurns } from './turns.ts';
+
+// What the pipeline does with a message on a route with default settings, up to the point where its row is sent.
+await takeTurns(async ({ lines, endpoints }) => {
+  const config = parseConfig({ routes: [{ name: 'bench', from: { topic: 'bench' }, table: 'bench' }] });
+  const deployment = new Deployment(config, { project: 'bench', local: endpoints });
+  const route = new Instance({ config, deployment, log() {} }).get(Routes).all[0]!;
+  await (route.destinations.named('bench') as Target).table.accommodate(() => ({ shape: shapeOf(lines) }));
+  const envelope = { source: 'topic:bench', id: '1000000000000000', time: Date.now(), attributes: {} };
+  return (bodies) => {
+    let encoded = 0;
+    for (const bytes of bodies) {
+      const message = { envelope, bytes };
+      for (const input of readMessage(message, bytes, route.shortcutFor(message)))
+        if (input instanceof TranscodedRecord && input.row.rescued === 0) encoded++;
+    }
+    return encoded;
+  };
+});

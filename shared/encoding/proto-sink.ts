@@ -47,14 +47,17 @@ export class ProtoSink extends ByteWriter implements RowSink {
     }
   }
 
-  /** Writes text that is UTF-8 already. It reads up to three bytes past `end`. */
+  /** Writes text that is UTF-8 already. It reads up to seven bytes past `end`. */
   copy(column: Column, source: DataView, start: number, end: number): void {
     const length = end - start;
     this.reserve(SMALL_FIELD + length);
     this.varint(column.tag);
     this.varint(length);
     const { words, at } = this;
-    for (let done = 0; done < length; done += 4) words.setInt32(at + done, source.getInt32(start + done, true), true);
+    for (let from = start, to = at; from < end; from += 8, to += 8) {
+      words.setInt32(to, source.getInt32(from, true), true);
+      words.setInt32(to + 4, source.getInt32(from + 4, true), true);
+    }
     this.at = at + length;
   }
 
@@ -89,9 +92,12 @@ export class ProtoSink extends ByteWriter implements RowSink {
   }
 
   private varint(value: number): void {
+    const { bytes } = this;
+    let { at } = this;
     let rest = value;
-    for (; rest > 0x7f; rest >>>= 7) this.bytes[this.at++] = rest | 0x80;
-    this.bytes[this.at++] = rest;
+    for (; rest > 0x7f; rest >>>= 7) bytes[at++] = rest | 0x80;
+    bytes[at] = rest;
+    this.at = at + 1;
   }
 
   private int64(value: number | bigint): void {

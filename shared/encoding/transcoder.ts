@@ -1,15 +1,5 @@
-import {
-  CLOSE_LIST,
-  CLOSE_OBJECT,
-  COLON,
-  COMMA,
-  JsonCursor,
-  OPEN_LIST,
-  OPEN_OBJECT,
-  QUOTE,
-  SpelledKey,
-  TEXT,
-} from '../json/cursor.ts';
+import { JsonCursor, SpelledKey, TEXT } from '../json/cursor.ts';
+import { CLOSE_LIST, CLOSE_OBJECT, COLON, COMMA, OPEN_LIST, OPEN_OBJECT, QUOTE } from '../json/marks.ts';
 import type { PathStep } from '../json/path.ts';
 import { isBlank } from '../json/value.ts';
 import { foldName } from '../schema/fields.ts';
@@ -58,7 +48,6 @@ export class Transcoder extends Fitter<ProtoSink> {
         column = this.lookUp(record, previous);
         if (column === undefined) continue;
       }
-      cursor.expect(COLON);
       if (column.seenIn === object) throw GIVE_UP;
       column.seenIn = object;
       previous = column;
@@ -77,13 +66,13 @@ export class Transcoder extends Fitter<ProtoSink> {
   /** Reads a key that was not the one expected. If it has no column and needs none, its value is passed over too. */
   private lookUp(record: RecordLayout, previous: Column | undefined): Column | undefined {
     const key = this.cursor.value() as string;
+    this.cursor.expect(COLON);
     const column = record.byKey.get(key);
     if (column) {
       column.spelledKey ??= new SpelledKey(key);
       record.link(previous, column);
       return column;
     }
-    this.cursor.expect(COLON);
     const value = this.cursor.value();
     const { isDeclared, ignoreUnknownValues } = this.layout.rules;
     if (isDeclared ? !ignoreUnknownValues || record.byName.has(foldName(key)) : !isBlank(value)) throw GIVE_UP;

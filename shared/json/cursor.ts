@@ -1,26 +1,27 @@
+import {
+  BACKSLASH,
+  CLOSE_LIST,
+  CLOSE_OBJECT,
+  COLON,
+  COMMA,
+  MINUS,
+  OPEN_LIST,
+  OPEN_OBJECT,
+  POINT,
+  QUOTE,
+  SPACE,
+  ZERO,
+} from './marks.ts';
 import { MEASURE_FROM_LENGTH, parseJson } from './parse.ts';
 
-export const QUOTE = 0x22;
-export const COMMA = 0x2c;
-export const COLON = 0x3a;
-export const OPEN_LIST = 0x5b;
-export const CLOSE_LIST = 0x5d;
-export const OPEN_OBJECT = 0x7b;
-export const CLOSE_OBJECT = 0x7d;
-const SPACE = 0x20;
-const MINUS = 0x2d;
-const POINT = 0x2e;
-const ZERO = 0x30;
-const BACKSLASH = 0x5c;
 /** A double holds any 15 digits, and their quotient by a power of ten is rounded just as `JSON.parse` rounds. */
 const EXACT_DIGITS = 15;
 
-// Text is copied here, because code that is compiled for one fixed buffer is much faster. Zeros follow it, which JSON
-// allows nowhere, so no loop has to look for the end.
+// Text is copied here, with zeros after it. JSON allows those nowhere, so no loop has to look for the end.
 const bytes = Buffer.alloc(MEASURE_FROM_LENGTH + 8);
 export const TEXT = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
-/** A key as `JSON.stringify` spells it, in 32-bit words, for comparing with text that is never decoded. */
+/** A key as `JSON.stringify` spells it and its colon, in 32-bit words, for comparing with text that is never decoded. */
 export class SpelledKey {
   readonly words: number[] = [];
   readonly length: number;
@@ -28,7 +29,7 @@ export class SpelledKey {
   readonly lastMask: number;
 
   constructor(key: string) {
-    const spelled = Buffer.from(`${JSON.stringify(key)}\0\0\0`);
+    const spelled = Buffer.from(`${JSON.stringify(key)}:\0\0\0`);
     this.length = spelled.length - 3;
     for (let at = 0; at < this.length; at += 4) this.words.push(spelled.readInt32LE(at));
     this.lastMask = (-1 >>> (8 * (-this.length & 3))) | 0;
@@ -54,10 +55,8 @@ export class JsonCursor {
 
   /** Passes over white space, and gives the byte after it. */
   peek(): number {
-    let byte = bytes[this.at]!;
-    while (byte <= SPACE && (byte === SPACE || byte === 0x0a || byte === 0x0d || byte === 0x09))
-      byte = bytes[++this.at]!;
-    return byte;
+    const byte = bytes[this.at]!;
+    return byte > SPACE ? byte : this.skipSpace();
   }
 
   takes(byte: number): boolean {
@@ -113,7 +112,7 @@ export class JsonCursor {
       const end = this.plainStringEnd();
       if (end < 0) return this.parsed();
       this.at = end + 1;
-      return bytes.toString('utf8', at + 1, end);
+      return bytes.toString(undefined, at + 1, end);
     }
     if (first === MINUS || isDigit(first)) return this.number();
     const word = TEXT.getInt32(at, true);
@@ -124,6 +123,12 @@ export class JsonCursor {
     if (word !== FALS || bytes[at + 4] !== 0x65) return this.parsed();
     this.at += 5;
     return false;
+  }
+
+  private skipSpace(): number {
+    let byte = bytes[this.at]!;
+    while (byte === SPACE || byte === 0x0a || byte === 0x0d || byte === 0x09) byte = bytes[++this.at]!;
+    return byte;
   }
 
   private number(): unknown {

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { LIMITS } from '../limits.ts';
 import { readNumber } from './decimal.ts';
 import { ExactNumber } from './exact-number.ts';
+import { BACKSLASH, COLON, COMMA, MINUS, QUOTE } from './marks.ts';
 import { checkNesting, JsonLimitError } from './value.ts';
 
 /** A double holds any 15 digits, so only a number this long can change. */
@@ -12,11 +13,6 @@ export const MEASURE_FROM_LENGTH = 128 * 1024;
 const RECORD_KEYS = 10_000;
 const HUGE_EXPONENT = /\d[eE][-+]?\d{3,}\s*(?:[,\]}]|$)/;
 const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?/y;
-const QUOTE = 0x22;
-const BACKSLASH = 0x5c;
-const COMMA = 0x2c;
-const COLON = 0x3a;
-const MINUS = 0x2d;
 /** Stands before a number's digits while it passes through `JSON.parse` as a string. No sender can guess it. */
 const MARK = randomUUID();
 

@@ -44,8 +44,8 @@ export function notPromised<T>(value: T): T {
 /** The kind of a value that has been through `asJson`. */
 export function kindOf(value: unknown): JsonKind {
   if (typeof value === 'string') return 'string';
-  if (typeof value === 'number' || value instanceof ExactNumber) return 'number';
   if (typeof value === 'boolean') return 'boolean';
+  if (typeof value === 'number' || value instanceof ExactNumber) return 'number';
   if (value === null || value === undefined) return 'null';
   return Array.isArray(value) ? 'array' : 'object';
 }

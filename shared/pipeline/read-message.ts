@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { gunzipSync } from 'node:zlib';
 import { messageOf } from '../errors.ts';
-import { CLOSE_OBJECT, OPEN_OBJECT } from '../json/cursor.ts';
+import { CLOSE_OBJECT, OPEN_OBJECT } from '../json/marks.ts';
 import { parseJson } from '../json/parse.ts';
 import { stringifyJson } from '../json/stringify.ts';
 import { isJsonObject, type JsonKind, JsonLimitError, kindOf } from '../json/value.ts';

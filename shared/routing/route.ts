@@ -102,9 +102,9 @@ export class Route {
     if (target instanceof Refusal) return undefined;
     const state = target.table.known();
     if (!state || state.isBehind || state.declared?.validate) return undefined;
+    const stem = this.stemOf(envelope.id);
     return (index, source, start, end) => {
-      const rowId = `${this.stemOf(envelope.id, index)}0`;
-      const record = new TranscodedRecord(message, index, target, rowId, source, start, end);
+      const record = new TranscodedRecord(message, index, target, `${stem}${index}:0`, source, start, end);
       return record.transcode(state.layout) ? record : undefined;
     };
   }
@@ -176,7 +176,9 @@ export class Route {
     }
     const ownId = this.ownId?.read(event, event.body);
     const stem =
-      kindOf(ownId) === 'null' || ownId === '' ? this.stemOf(event.id, event.index) : `${this.name}=${spellId(ownId)}:`;
+      kindOf(ownId) === 'null' || ownId === ''
+        ? `${this.stemOf(event.id)}${event.index}:`
+        : `${this.name}=${spellId(ownId)}:`;
     if (!transform) {
       // Redacted text is made from the body, which nothing will change, so a large record is not parsed again.
       if (!redaction.isEmpty) record.text = undefined;
@@ -201,9 +203,9 @@ export class Route {
     running.push(entry);
   }
 
-  /** A row's id, less its position among the rows of its record. */
-  private stemOf(envelopeId: string, index: number): string {
-    return `${this.name}:${envelopeId}:${index}:`;
+  /** What the ids of an envelope's rows begin with. The record's index and the row's own follow. */
+  private stemOf(envelopeId: string): string {
+    return `${this.name}:${envelopeId}:`;
   }
 
   private place(

@@ -3,6 +3,7 @@ import { gzipSync } from 'node:zlib';
 export const ENV = { SECRET: 'conformance' };
 
 const ndjson = (lines) => `${lines.join('\n')}\n`;
+const publish = (pipeline, name, lines) => pipeline.publish(name, [ndjson(lines)], { settle: false });
 const signed = (webhook) => ({ webhook, verify: 'github', secret: 'SECRET' });
 
 /**
@@ -12,7 +13,11 @@ const signed = (webhook) => ({ webhook, verify: 'github', secret: 'SECRET' });
 export const SOURCES = {
   push: {
     from: (topic) => ({ topic }),
-    send: (pipeline, name, lines) => pipeline.publish(name, [ndjson(lines)], { settle: false }),
+    send: publish,
+  },
+  pull: {
+    from: (topic) => ({ topic, pull: true }),
+    send: publish,
   },
   webhook: {
     from: signed,

@@ -2,10 +2,12 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { startLocal } from 'bq-sluice/testing';
+import { build } from 'esbuild';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { Workspace } from '../support/command.ts';
 import { PAGES, ROOT } from './pages.ts';
 
+const BUNDLING = { bundle: true, packages: 'external', platform: 'node', format: 'esm', target: 'node20' } as const;
 const pages = PAGES.filter(({ blocks }) => blocks.length > 0);
 const workspaces = new Map<string, Workspace>();
 let folder;
@@ -50,8 +52,10 @@ it.for(pages)('runs the examples of $path', async ({ path, blocks }) => {
     if (scripts.length === 0) return;
     dev ??= await workspace.dev();
     await fetch(`${dev.endpoints.console}/api/run`);
-    const main = workspace.write('main.mjs', scripts.map(({ file }) => `await import('./${file}');`).join('\n'));
-    const { status, stderr } = await workspace.launch(['--import', 'tsx', main]).done;
+    const contents = scripts.map(({ file }) => `await import('./${file}');`).join('\n');
+    const outfile = join(workspace.folder, 'main.mjs');
+    await build({ stdin: { contents, resolveDir: workspace.folder }, outfile, ...BUNDLING });
+    const { status, stderr } = await workspace.launch([outfile]).done;
     expect(status, stderr).toBe(0);
     scripts = [];
   };

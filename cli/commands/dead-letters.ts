@@ -29,7 +29,7 @@ export function define(command: Command): void {
   addFormatOptions(add('list', 'Print the dead letters, oldest first.', list));
   add('replay', 'Send dead letters through the config again.', replay)
     .option('--dry-run', 'only say what would happen')
-    .option('--force', 'also replay changes so old that they could bring back a deleted row');
+    .option('--force', 'also replay changes that could bring back a deleted row, and rows that may have moved');
   add('purge', 'Delete dead letters for good.', purge)
     .option('--dry-run', 'only count them')
     .option('--force', 'with --project, allow a purge that has no filter');

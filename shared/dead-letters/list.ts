@@ -34,6 +34,8 @@ export interface DeadLetterCause {
   last_failed_at: string;
 }
 
+const JSON_ESCAPES = /\\(?:u[\da-fA-F]{4}|["\\/bfnrt])/g;
+
 /** The FROM and WHERE of the letters that match, `contains` and `limit` aside. Undefined if there never were any. */
 async function matching(instance: Instance, filter: DeadLetterFilter): Promise<QueryRequest | undefined> {
   const ref = deadLetterTable(instance);
@@ -76,10 +78,11 @@ export async function* readDeadLetters(
   const { params } = found;
   const limit = filter.limit === undefined || filter.contains ? '' : `LIMIT ${Math.floor(filter.limit)}`;
   const sql = `SELECT * ${found.sql} ORDER BY failed_at, source_id, record_index, id ${limit}`;
+  const read = payloadReader(instance);
   let left = filter.limit ?? Number.POSITIVE_INFINITY;
   for await (const rows of (await openQuery(instance, { query: sql, params })).batches) {
     for (const letter of rows as unknown as ListedDeadLetter[]) {
-      if (filter.contains && !(await mentions(instance, letter, filter.contains))) continue;
+      if (filter.contains && !(await mentions(letter, filter.contains, read))) continue;
       yield letter;
       if (--left <= 0) return;
     }
@@ -100,9 +103,31 @@ export async function payloadOf(instance: Instance, letter: DeadLetter): Promise
   return letter.payload === null ? undefined : Buffer.from(letter.payload);
 }
 
-async function mentions(instance: Instance, letter: DeadLetter, text: string): Promise<boolean> {
+type PayloadReader = (letter: DeadLetter) => Promise<Buffer | undefined>;
+
+/** `payloadOf` for letters in the order of a listing, where those that share a payload follow one another. */
+export function payloadReader(instance: Instance): PayloadReader {
+  let last: { uri: string | null; payload: ReturnType<PayloadReader> } | undefined;
+  return (letter) => {
+    if (letter.payload_uri === null || letter.payload_uri !== last?.uri)
+      last = { uri: letter.payload_uri, payload: payloadOf(instance, letter) };
+    return last.payload;
+  };
+}
+
+async function mentions(letter: DeadLetter, text: string, read: PayloadReader): Promise<boolean> {
   if ([letter.message, ...Object.values(letter.attributes ?? {})].some((value) => value.includes(text))) return true;
-  const payload = await payloadOf(instance, letter);
-  const body = payload && inflate(payload);
-  return (Buffer.isBuffer(body) ? body : payload)?.includes(text) === true;
+  const payload = await read(letter);
+  if (!payload) return false;
+  const inflated = inflate(payload);
+  const body = Buffer.isBuffer(inflated) ? inflated : payload;
+  if (body.includes(text)) return true;
+  // Python escapes every accent and PHP every slash, and the payload may be too broken to parse.
+  return (
+    body.includes('\\') &&
+    body
+      .toString()
+      .replace(JSON_ESCAPES, (run) => JSON.parse(`"${run}"`))
+      .includes(text)
+  );
 }

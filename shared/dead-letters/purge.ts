@@ -13,24 +13,32 @@ const LETTERS_PER_DELETE = 10_000;
 export class Removal {
   /** Ids by `replays`. A later letter with the same id is a new failure, and stays. */
   private ids = new Map<number, string[]>();
-  private uris: string[] = [];
+  private uris = new Set<string>();
   private count = 0;
 
   constructor(private readonly instance: Instance) {}
 
   async add({ id, replays, payload_uri }: DeadLetter): Promise<void> {
     this.ids.get(replays)?.push(id) ?? this.ids.set(replays, [id]);
-    if (payload_uri !== null) this.uris.push(payload_uri);
+    if (payload_uri !== null) this.uris.add(payload_uri);
     if (++this.count >= LETTERS_PER_DELETE) await this.flush();
   }
 
   async flush(): Promise<void> {
     const { instance } = this;
-    const sql = `DELETE FROM ${sqlName(deadLetterTable(instance))} WHERE id IN UNNEST(@ids) AND replays <= @replays`;
+    const table = sqlName(deadLetterTable(instance));
+    const sql = `DELETE FROM ${table} WHERE id IN UNNEST(@ids) AND replays <= @replays`;
     for (const [replays, ids] of this.ids) await insist(() => queryRows(instance, { sql, params: { ids, replays } }));
+    if (this.uris.size > 0) {
+      const stillShared = await queryRows(instance, {
+        sql: `SELECT DISTINCT payload_uri FROM ${table} WHERE payload_uri IN UNNEST(@uris)`,
+        params: { uris: [...this.uris] },
+      });
+      for (const { payload_uri } of stillShared) this.uris.delete(payload_uri as string);
+    }
     for (const uri of this.uris) await deleteObject(instance, parseObjectUri(uri));
     this.ids = new Map();
-    this.uris = [];
+    this.uris = new Set();
     this.count = 0;
   }
 }

@@ -3,7 +3,7 @@ import { explain } from '../explain/index.ts';
 import { isFromFile, type Replayed, replayFile, replayRows } from '../files/replay.ts';
 import { MiB } from '../limits.ts';
 import { Counts } from '../pipeline/counters.ts';
-import type { Envelope, Input } from '../pipeline/envelope.ts';
+import type { Envelope, Input, InputRecord } from '../pipeline/envelope.ts';
 import { deliverAll } from '../pipeline/ingest.ts';
 import { parseRecord, readMessage } from '../pipeline/read-message.ts';
 import type { Route } from '../routing/route.ts';
@@ -11,14 +11,14 @@ import { Routes } from '../routing/routes.ts';
 import { DAY } from '../runtime/durations.ts';
 import type { Instance } from '../runtime/instance.ts';
 import { isAllOrNothing, objectionsTo } from '../webhooks/all-or-nothing.ts';
-import { type DeadLetterFilter, payloadOf, readDeadLetters } from './list.ts';
+import { type DeadLetterFilter, payloadReader, readDeadLetters } from './list.ts';
 import { Removal } from './purge.ts';
 import { DEAD_LETTER_VERSION, type DeadLetter } from './table.ts';
 
 export interface ReplayOptions {
   /** Only report what would happen. */
   dryRun?: boolean;
-  /** Also replay changes so old that they could bring a deleted row back. */
+  /** Also replay changes so old that they could bring a deleted row back, and rows that may have moved. */
   force?: boolean;
 }
 
@@ -44,6 +44,7 @@ export async function replayDeadLetters(
 ): Promise<ReplayReport> {
   const report = new ReplayReport();
   const removal = new Removal(instance);
+  const read = payloadReader(instance);
   let batch = { letters: [] as DeadLetter[], inputs: new Map<Route, Input[]>(), bytes: 0 };
   const send = async (): Promise<void> => {
     report.replayed += batch.letters.length;
@@ -62,7 +63,7 @@ export async function replayDeadLetters(
     }
   };
   const kept = async (letter: DeadLetter): Promise<Input | undefined> =>
-    [...inputsOf(letter, (await payloadOf(instance, letter))!)][0];
+    [...inputsOf(letter, (await read(letter))!, options)][0];
   const rowsByFile = new Map<string, DeadLetter[]>();
 
   for await (const letter of readDeadLetters(instance, filter)) {
@@ -73,26 +74,37 @@ export async function replayDeadLetters(
       continue;
     }
     const routes = routesOf(instance, letter);
-    const payload = await payloadOf(instance, letter);
+    const payload = await read(letter);
     let obstacle = obstacleTo(letter, routes, payload, options.force ? Number.NEGATIVE_INFINITY : instance.clock.now());
     obstacle ??= await obstacleToBatch(letter, routes, payload!);
     if (obstacle) {
       report.skipped[obstacle] = (report.skipped[obstacle] ?? 0) + 1;
       continue;
     }
-    for (const route of routes) {
-      const inputs = batch.inputs.get(route) ?? batch.inputs.set(route, []).get(route)!;
-      for (const input of inputsOf(letter, payload!)) inputs.push(input);
+    if (areSiblings(letter, batch.letters.at(-1))) {
+      const record = batch.inputs.get(routes[0]!)!.at(-1) as InputRecord;
+      (record.outputs as number[]).push(letter.output_index!);
+      record.mayBeWritten ||= letter.may_have_been_written;
+    } else {
+      if (batch.letters.length >= LETTERS_PER_BATCH || batch.bytes >= BYTES_PER_BATCH) await send();
+      for (const route of routes) {
+        const inputs = batch.inputs.get(route) ?? batch.inputs.set(route, []).get(route)!;
+        for (const input of inputsOf(letter, payload!, options)) inputs.push(input);
+      }
+      batch.bytes += payload!.length;
     }
     batch.letters.push(letter);
-    batch.bytes += payload!.length;
-    if (batch.letters.length >= LETTERS_PER_BATCH || batch.bytes >= BYTES_PER_BATCH) await send();
   }
   await send();
-  for (const letters of rowsByFile.values())
-    await account(letters, await replayRows(instance, letters, kept, options.dryRun));
+  for (const letters of rowsByFile.values()) await account(letters, await replayRows(instance, letters, kept, options));
   await removal.flush();
   return report;
+}
+
+/** Whether two letters are rows of one record, which then need be parsed and transformed only once. */
+function areSiblings(letter: DeadLetter, other: DeadLetter | undefined): boolean {
+  const shared = ['route', 'source_id', 'record_index', 'output_count', 'replays', 'payload', 'payload_uri'] as const;
+  return letter.output_count !== null && shared.every((column) => letter[column] === other?.[column]);
 }
 
 function routesOf(instance: Instance, { route, source, attributes }: DeadLetter): Route[] {
@@ -123,7 +135,7 @@ function envelopeOf({ source, source_id, source_time, attributes }: DeadLetter):
   return { source, id: source_id, time: Date.parse(source_time), attributes: attributes ?? {} };
 }
 
-function inputsOf(letter: DeadLetter, bytes: Buffer): Iterable<Input> {
+function inputsOf(letter: DeadLetter, bytes: Buffer, { force }: ReplayOptions): Iterable<Input> {
   const history = {
     envelope: envelopeOf(letter),
     mayBeWritten: letter.may_have_been_written,
@@ -135,6 +147,7 @@ function inputsOf(letter: DeadLetter, bytes: Buffer): Iterable<Input> {
     Object.assign(parseRecord(history, letter.record_index, bytes.toString()), {
       line: letter.line ?? undefined,
       outputs,
+      outputCount: force ? undefined : (letter.output_count ?? undefined),
     }),
   ];
 }

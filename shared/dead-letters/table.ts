@@ -4,7 +4,7 @@ import type { Field } from '../schema/fields.ts';
 import { OWN_TABLE_PREFIX, type TableRef } from '../tables/table-ref.ts';
 
 export const DEAD_LETTER_VERSION = 1;
-/** In the staging bucket: payloads too large for a row. */
+/** In the staging bucket: payloads too large for a row, and those that many letters share. */
 export const PAYLOAD_PREFIX = 'dead-letters/';
 
 /** A row of the dead-letter table. A column that does not apply is null. */
@@ -21,6 +21,7 @@ export interface DeadLetter {
   attributes: Record<string, string> | null;
   record_index: number | null;
   output_index: number | null;
+  output_count: number | null;
   line: number | null;
   payload: string | null;
   /** Base64. */
@@ -44,10 +45,11 @@ const COLUMNS: Record<keyof DeadLetter, [Field['type'], string]> = {
   attributes: ['JSON', "The input's attributes, less those redacted."],
   record_index: ['INT64', "The record's position in its message or file. Null for a whole one."],
   output_index: ['INT64', "The row's position among those that the transform gave. Null for a whole record."],
+  output_count: ['INT64', 'How many rows the transform gave.'],
   line: ['INT64', 'The line of the file.'],
   payload: ['STRING', 'The input as it came, less what is redacted.'],
   payload_bytes: ['BYTES', 'The input, if it is not text.'],
-  payload_uri: ['STRING', 'Where the input is kept, if it is too large for a row.'],
+  payload_uri: ['STRING', 'Where the input is kept, if it is too large for a row or many letters share it.'],
   may_have_been_written: ['BOOL', 'Whether the row may be in its table too.'],
   replays: ['INT64', 'How often the input has been replayed.'],
   version: ['INT64', "The version of this row's format."],

@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { tablePath } from '../google/bigquery.ts';
 import { createObject, objectUri } from '../google/storage.ts';
 import { MiB } from '../limits.ts';
+import type { Input } from '../pipeline/envelope.ts';
 import type { Refusal } from '../pipeline/outcome.ts';
 import type { Route } from '../routing/route.ts';
 import type { Failure } from '../routing/routed.ts';
@@ -34,9 +35,13 @@ interface Waiting {
   letter: DeadLetter;
 }
 
+type Kept = Partial<Pick<DeadLetter, 'attributes' | 'payload' | 'payload_bytes' | 'payload_uri'>>;
+
 const WAITING_TASK: TaskKind<Waiting[]> = { kind: 'dead-letters', runsIn: 'tasks' };
 const INLINE_PAYLOAD_BYTES = MiB;
-/** Bounds the letters that are in memory at once: each row of one record holds the whole record. */
+/** Each failed row of a record needs the whole record. Past this much of copies, their letters share one object. */
+const COPIED_PAYLOAD_BYTES = MiB / 4;
+/** Bounds the letters that are in memory at once. */
 const GROUP_BYTES = 8 * MiB;
 const MESSAGE_CHARACTERS = 2_000;
 
@@ -60,17 +65,27 @@ export class DeadLetterWriter {
   /** Resolves when the letters are durable. By `deadline`, those still unwritten go to a task. */
   async keep(route: Keeper, failures: readonly Failure<Refusal>[], deadline?: number): Promise<void> {
     const failedAt = Math.round(this.instance.clock.now());
-    for (let next = 0; next < failures.length; ) {
-      const group: Waiting[] = [];
-      for (let size = 0; next < failures.length && size < GROUP_BYTES; size += sizeOf(group.at(-1)!)) {
-        const failure = failures[next++]!;
-        const letter = describe(route, failure);
-        if (this.instance.config.deadLetters.keepPayloads) await this.attach(letter, route, failure);
-        group.push({ failedAt, letter });
-      }
+    const byInput = new Map<Input, DeadLetter[]>();
+    for (const failure of failures) {
+      const letter = describe(route, failure);
+      byInput.get(failure.input)?.push(letter) ?? byInput.set(failure.input, [letter]);
+    }
+    let group: Waiting[] = [];
+    let size = 0;
+    const flush = async (): Promise<void> => {
       const unwritten = await this.write(group, false, deadline);
       if (unwritten.length > 0) await this.overflow.add(unwritten.map(({ waiting }) => waiting));
+      [group, size] = [[], 0];
+    };
+    for (const [input, letters] of byInput) {
+      const kept = this.instance.config.deadLetters.keepPayloads && (await this.store(route, input, letters));
+      for (const letter of letters) {
+        group.push({ failedAt, letter: { ...letter, ...kept } });
+        size += sizeOf(group.at(-1)!);
+        if (size >= GROUP_BYTES) await flush();
+      }
     }
+    if (group.length > 0) await flush();
   }
 
   /** Tries letters that have been waiting. They are never given up on. */
@@ -123,22 +138,24 @@ export class DeadLetterWriter {
       .add(WAITING_TASK, waiting, { at: this.instance.clock.now() + backOffMs(attempt), attempt });
   }
 
-  private async attach(letter: DeadLetter, { redaction }: Keeper, { input }: Failure): Promise<void> {
-    const attributes = Object.entries(redaction.envelope(input.envelope).attributes);
-    letter.attributes = Object.fromEntries(
-      attributes.map(([key, value]) => [key.toWellFormed(), value.toWellFormed()]),
-    );
+  /** What the letters of one input keep of it. */
+  private async store({ redaction }: Keeper, input: Input, letters: DeadLetter[]): Promise<Kept> {
+    const entries = Object.entries(redaction.envelope(input.envelope).attributes);
+    const attributes = Object.fromEntries(entries.map(([key, value]) => [key.toWellFormed(), value.toWellFormed()]));
     const payload = redaction.payloadOf(input);
-    if (payload === undefined) return;
-    if (Buffer.byteLength(payload) > INLINE_PAYLOAD_BYTES) {
+    if (payload === undefined) return { attributes };
+    const bytes = Buffer.byteLength(payload);
+    if (bytes > INLINE_PAYLOAD_BYTES || bytes * (letters.length - 1) > COPIED_PAYLOAD_BYTES) {
       const address = {
         bucket: this.instance.deployment.stagingBucket,
-        name: PAYLOAD_PREFIX + digest(rowIdOf(letter)),
+        name: PAYLOAD_PREFIX + digest(rowIdOf(letters[0]!)),
       };
       await createObject(this.instance, address, Buffer.from(payload));
-      letter.payload_uri = objectUri(address);
-    } else if (typeof payload === 'string' || isUtf8(payload)) letter.payload = payload.toString().toWellFormed();
-    else letter.payload_bytes = payload.toString('base64');
+      return { attributes, payload_uri: objectUri(address) };
+    }
+    return typeof payload === 'string' || isUtf8(payload)
+      ? { attributes, payload: payload.toString().toWellFormed() }
+      : { attributes, payload_bytes: payload.toString('base64') };
   }
 }
 
@@ -162,6 +179,7 @@ function describe({ name }: Keeper, { input, output, table, cause, mayBeWritten 
     attributes: null,
     record_index: index ?? null,
     output_index: output ?? null,
+    output_count: output === undefined || input.refusal ? null : (input.outputCount ?? null),
     line: line ?? null,
     payload: null,
     payload_bytes: null,

@@ -1,8 +1,9 @@
+import type { ReplayOptions } from '../dead-letters/replay.ts';
 import type { DeadLetter } from '../dead-letters/table.ts';
 import { FileRefusal } from '../formats/index.ts';
 import { parseObjectUri } from '../google/storage.ts';
 import { Counts } from '../pipeline/counters.ts';
-import type { Input } from '../pipeline/envelope.ts';
+import type { Input, InputRecord } from '../pipeline/envelope.ts';
 import type { Instance } from '../runtime/instance.ts';
 import { TableError } from '../tables/table-error.ts';
 import { type Arrival, Buckets } from './buckets.ts';
@@ -49,7 +50,7 @@ export async function replayRows(
   instance: Instance,
   letters: DeadLetter[],
   kept: (letter: DeadLetter) => Promise<Input | undefined>,
-  dryRun = false,
+  { dryRun, force }: ReplayOptions,
 ): Promise<Replayed> {
   const { route: routeName, source, source_id: id, source_time } = letters[0]!;
   const replays = letters[0]!.replays + 1;
@@ -64,7 +65,7 @@ export async function replayRows(
   const arrival = { ...taker, envelope: { ...taker.envelope, id } };
 
   try {
-    const selection = isThere ? await reread(arrival, letters, replays) : await recall(letters, kept);
+    const selection = isThere ? await reread(arrival, letters, replays, force) : await recall(letters, kept);
     if (typeof selection === 'string') return selection;
     if (dryRun) return (await explainArrival(arrival, sourceOf(instance, file), selection)).counts;
     const claims = await Claims.read(arrival, JSON.stringify([replays, letters.map((letter) => letter.id).sort()]));
@@ -78,20 +79,21 @@ export async function replayRows(
   }
 }
 
-async function reread(arrival: Arrival, letters: DeadLetter[], replays: number): Promise<Reading> {
+async function reread(arrival: Arrival, letters: DeadLetter[], replays: number, force = false): Promise<Reading> {
   const reading = await readFile(arrival, sourceOf(arrival.route.instance, arrival.file), replays);
   // By line, since an option such as `skipLeadingRows` moves each record's index. Records of JSON can share a line.
   const placeOf = (line: unknown, index: unknown): unknown => (reading.hints ? line : index);
-  const wanted = new Map<unknown, number[] | undefined>();
-  for (const { line, record_index, output_index } of letters) {
+  const wanted = new Map<unknown, Pick<InputRecord, 'outputs' | 'outputCount'>>();
+  for (const { line, record_index, output_index, output_count } of letters) {
     const place = placeOf(line, record_index);
-    wanted.set(place, output_index === null ? undefined : [...(wanted.get(place) ?? []), output_index]);
+    const outputs = output_index === null ? undefined : [...(wanted.get(place)?.outputs ?? []), output_index];
+    wanted.set(place, { outputs, outputCount: force ? undefined : (output_count ?? undefined) });
   }
   async function* batches(): AsyncGenerator<Input[]> {
     for await (const inputs of reading.batches()) {
       yield inputs
         .filter(({ line, index }) => wanted.has(placeOf(line, index)))
-        .map((input) => ({ ...input, outputs: wanted.get(placeOf(input.line, input.index)) }));
+        .map((input) => ({ ...input, ...wanted.get(placeOf(input.line, input.index)) }));
     }
   }
   return { ...reading, notes: () => [], batches };

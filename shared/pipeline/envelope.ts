@@ -39,6 +39,8 @@ export interface InputRecord extends Placed {
   text?: string | (() => string);
   /** The positions among its transform's rows that remain to be written. By default, all. */
   outputs?: readonly number[];
+  /** How many rows the transform gave when those positions were taken. */
+  outputCount?: number;
   refusal?: undefined;
 }
 

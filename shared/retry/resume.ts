@@ -9,7 +9,8 @@ import { handle } from '../tasks/task.ts';
 import { RETRY_TASK, type StoredRecord } from './retries.ts';
 
 export function restoreRecord(stored: StoredRecord): Input {
-  return Object.assign(parseRecord(stored, stored.index, stored.text), { line: stored.line, outputs: stored.outputs });
+  const { index, text, line, outputs, outputCount } = stored;
+  return Object.assign(parseRecord(stored, index, text), { line, outputs, outputCount });
 }
 
 /** Takes a retry task's records through their route again. Rows that still fail get a successor task. */

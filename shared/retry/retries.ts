@@ -18,6 +18,7 @@ export interface StoredRecord extends History {
   text: string;
   /** The rows of it that failed. By default, all. */
   outputs?: number[];
+  outputCount?: number;
 }
 
 /** Records, not rows, so that a retry goes through the route and the table as they then are. */
@@ -92,6 +93,7 @@ export class Retries {
         line,
         text,
         outputs,
+        outputCount: outputs && !input.refusal ? input.outputCount : undefined,
         replays,
         mayBeWritten: mayBeWritten || undefined,
       };

@@ -215,7 +215,12 @@ export class Route {
     stem: string,
     routed: Routed,
   ): void {
-    const { outputs } = record;
+    const { outputs, outputCount = results.length } = record;
+    if (outputs && results.length > 0 && results.length !== outputCount) {
+      routed.fail(record, positionsMoved(outputCount, results.length));
+      return;
+    }
+    if (results.length > 1) record.outputCount = results.length;
     const count = outputs ? outputs.length : Math.max(1, results.length);
     for (let at = 0; at < count; at++) {
       // A record's only row fails as the whole record, so that a replay can split it with a new transform.
@@ -258,6 +263,13 @@ export class Route {
 
 function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
+}
+
+function positionsMoved(before: number, now: number): Refusal {
+  return new Refusal(
+    'transform-failed',
+    `The transform gives ${now} rows where it gave ${before}, so the row that failed cannot be told from those that were written. Return null in place of a row to drop it, then replay. If the row has kept its position, use --force.`,
+  );
 }
 
 function spellId(id: unknown): string {

@@ -1,8 +1,9 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
+import { payloadOf } from '../../shared/dead-letters/list.ts';
 import { purgeDeadLetters } from '../../shared/dead-letters/purge.ts';
 import { DAY } from '../../shared/runtime/durations.ts';
-import { column, usePipeline } from '../support/pipeline.ts';
+import { column, range, usePipeline } from '../support/pipeline.ts';
 
 const local = usePipeline();
 
@@ -26,6 +27,36 @@ describe('replay', () => {
     const route = await local.route('whole', { schema: 'n:INT64', transform: ({ body }) => body.items });
     await route.replay();
     expect(column(await route.rows(), 'n')).toEqual([1, 2]);
+  });
+
+  it('does not pick a row by its position once the transform gives another number of rows', async () => {
+    const deploy = (transform) => local.route('shifted', { schema: 'n:INT64', transform });
+    await (await deploy(({ body }) => body.items)).publish([{ items: [{ n: 1 }, { n: 'x' }, { n: 3 }] }]);
+    let route = await deploy(({ body }) => body.items.filter(({ n }) => n !== 'x'));
+    await route.replay();
+    await route.replay();
+    expect(column(await route.rows(), 'n')).toEqual([1, 3]);
+    expect(await route.deadLetters()).toMatchObject([{ message: expect.stringContaining('2 rows where it gave 3') }]);
+    route = await deploy(({ body }) => body.items.map(({ n }) => ({ n: Number(n) || 0 })).concat({ n: 4 }));
+    await route.replay({ force: true });
+    expect([column(await route.rows(), 'n'), await route.deadLetters()]).toEqual([[1, 0, 3], []]);
+  });
+
+  it('keeps and reads a record once, however many of its rows failed', async () => {
+    const { pipeline } = local;
+    let calls = 0;
+    const transform = ({ body }) => ++calls && body.items;
+    const items = range(200, (n) => ({ n, [n % 2 ? 'odd' : 'even']: 'x'.repeat(100) }));
+    await (await local.route('fanned', { schema: 'n:INT64', transform })).publish([{ items }]);
+    const letters = await pipeline.deadLetters({ route: 'fanned' });
+    expect(new Set(letters.map(({ payload, payload_uri }) => payload ?? payload_uri))).toEqual(
+      new Set([expect.stringMatching(/^gs:/)]),
+    );
+
+    const route = await local.route('fanned', { schema: 'n:INT64,odd:STRING,even:STRING', transform });
+    for (const field of ['odd', 'even']) await pipeline.replay({ route: 'fanned', field });
+    expect([calls, column(await route.rows(), 'n')]).toEqual([3, range(200)]);
+    expect(await payloadOf(pipeline.instance, letters[0])).toBeUndefined();
   });
 
   it('leaves one copy when it is run again after an interruption', async () => {
@@ -82,6 +113,13 @@ describe('dead letters', () => {
     expect(await purgeDeadLetters(pipeline.instance, { contains: 'ana@example.com' })).toBe(1);
     expect(await purgeDeadLetters(pipeline.instance, { route: 'sorted', reason: 'type-mismatch' })).toBe(1);
     expect(await reasons({})).toEqual(['unknown-field']);
+  });
+
+  it('are found by text that their JSON spells with escapes', async () => {
+    const route = await local.route('escaped', { schema: 'n:INT64' });
+    await route.publish([String.raw`{"name":"Jos\u00e9 \"Pepe\"","page":"\/u\/7"}`, { name: 'Ana' }]);
+    for (const contains of ['José "Pepe"', '/u/7'])
+      expect(await local.pipeline.deadLetters({ route: 'escaped', contains })).toHaveLength(1);
   });
 
   it('can be kept without payloads, and can expire', async () => {

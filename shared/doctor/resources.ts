@@ -35,7 +35,7 @@ export class ResourceChecks {
   async run(): Promise<void> {
     const { project, prefix, services, functions, subscriptions, notifications, schedules, grants } = this.manifest;
     const granted = (kind: Kind): string[] => [...new Set(grants.flatMap((to) => (to.kind === kind ? to.on : [])))];
-    const topics = new Set(Object.values(subscriptions).map(({ topic }) => topic));
+    const topics = new Set([...granted('topic'), ...Object.values(subscriptions).map(({ topic }) => topic)]);
     const buckets = new Set([...granted('bucket'), ...notifications.map(({ bucket }) => bucket)]);
     const ownBuckets = [this.manifest.staging_bucket, ...this.manifest.landing_buckets];
     const ownTopics = Object.keys(this.manifest.topics).map((name) => `projects/${project}/topics/${name}`);

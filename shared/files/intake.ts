@@ -91,8 +91,8 @@ export async function takeFile(arrival: Arrival, intake: Intake): Promise<Counts
       ? await importFile(arrival, `${claims.nextName} ${file.generation} ${since}`)
       : await stageFile(arrival, { replays, skipTables: standing.loadedTables });
   } catch (error) {
-    if (classify(error) === 'not-found' && !(await findFile(instance, file, file.generation)))
-      return mourn(arrival, replays);
+    const mayBeGone = error instanceof FileRefusal || classify(error) === 'not-found';
+    if (mayBeGone && !(await findFile(instance, file, file.generation))) return mourn(arrival, replays);
     return refuse(arrival, replays, refusalOf(error, arrival));
   }
   if (staged) return (await claims.add(staged, replays)) ?? takeFile(arrival, intake);

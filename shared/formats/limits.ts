@@ -2,8 +2,8 @@ import { MiB } from '../limits.ts';
 import { FileRefusal } from './refusal.ts';
 
 export const FILE_LIMITS = {
-  /** A text file, after gzip is undone. */
-  textBytes: 10 * 1024 * MiB,
+  /** A text file, after gzip is undone. It must be read within a task's 30 minutes. */
+  textBytes: 5 * 1024 * MiB,
   /** One row or JSON record. */
   recordCharacters: 16 * MiB,
   /** BigQuery's own limit for a table. */

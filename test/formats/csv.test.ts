@@ -110,3 +110,13 @@ describe('a bad row', () => {
     expect(bad[0]).toMatchObject({ line: 3, problem: expect.stringContaining('allowQuotedNewlines') });
   });
 });
+
+it('reads a padded file in which a quoted cell has no padding', async () => {
+  const { rows } = await read('a.csv', 'id, name, city\n1, Li, Oslo\n2,"Smith, Anna", Bonn\n');
+  expect(rows[1]).toEqual({ id: 2, name: 'Smith, Anna', city: 'Bonn' });
+});
+
+it('keeps numbers as numbers under a row of units that has only dashes', async () => {
+  const file = await read('a.csv', 'name,total\n,-\nLi,1.5\nAnna,2\nBo,3\n');
+  expect(file).toMatchObject({ rows: [{ total: 1.5 }, { total: 2 }, { total: 3 }], bad: [{ line: 2 }] });
+});

@@ -13,6 +13,9 @@ function score(delimiter: string, rows: Row[]): number {
   const first = rows.findIndex(({ cells }) => cells.length > 1);
   if (first < 0) return 0;
   if (first > 0 && isNumber(textOf(rows[first]!))) return 0;
+  // Where a quoted cell follows the delimiter without its padding, the padding is no part of it.
+  const opensQuote = (cell: string): boolean => cell.slice(0, cell.indexOf('"') + 1).endsWith(`${delimiter.trim()}"`);
+  if (delimiter.endsWith(' ') && rows.some(({ cells }) => cells.map(String).some(opensQuote))) return 0;
   const length = usualLength(rows.slice(first));
   const even = rows.filter(({ cells }) => cells.length === length);
   if (length === 1) return first === 0 ? 0.5 : 0;

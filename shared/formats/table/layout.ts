@@ -6,6 +6,9 @@ import { filledCount, type Grid, isBlankRow, isFilled, type Row, textOf, usualLe
 const isRule = (row: Row): boolean =>
   row.cells.every((cell) => /^[-=:+ ]*$/.test(String(cell))) && /--|==/.test(textOf(row));
 
+/** A row of units that has a dash for each column of numbers, and nothing for the rest. */
+const hasNoUnits = ({ cells }: Row): boolean => cells[0] === '' && cells.every((cell) => /^[-–]?$/.test(String(cell)));
+
 /** Where a table's data starts, what its columns are called, and which rows fit it. */
 export class Layout {
   readonly keys: string[];
@@ -41,7 +44,8 @@ export class Layout {
     const [first, second] = below.slice(0, 2).map(likeness);
     // One odd cell in an otherwise ordinary row is data.
     const fewestLabels = isFilled(below[0]?.cells[0] ?? '') ? 2 : 1;
-    const isSubheader = first?.values === 0 && first.labels >= fewestLabels && second?.labels === 0;
+    const isSubheader =
+      first?.values === 0 && (first.labels >= fewestLabels || hasNoUnits(below[0]!)) && second?.labels === 0;
     this.subheaderLine = isSubheader && header && options.skipLeadingRows === undefined ? below[0]!.line : undefined;
   }
 

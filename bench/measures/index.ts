@@ -1,5 +1,6 @@
 import type { Measure } from '../measure.ts';
 import { coldStart } from './cold-start.ts';
+import { command } from './command.ts';
 import { csvLoad } from './csv-load.ts';
 import { encode } from './encode.ts';
 import { FUNCTION_MEASURES } from './functions.ts';
@@ -8,4 +9,14 @@ import { options } from './options.ts';
 import { read } from './read.ts';
 import { tenfold } from './tenfold.ts';
 
-export const MEASURES: Measure[] = [encode, ...FUNCTION_MEASURES, coldStart, options, tenfold, csvLoad, library, read];
+export const MEASURES: Measure[] = [
+  encode,
+  ...FUNCTION_MEASURES,
+  coldStart,
+  options,
+  tenfold,
+  command,
+  csvLoad,
+  library,
+  read,
+];

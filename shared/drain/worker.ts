@@ -32,6 +32,8 @@ export class Worker {
   private bytes = 0;
   private width = FEWEST_PULLS;
   private quietPulls = 0;
+  /** When to stop waiting for more of a backlog, on `performance.now()`. */
+  private idleAt = 0;
   private isStopped = false;
   private failure: unknown;
 
@@ -56,11 +58,12 @@ export class Worker {
    */
   async run(until: number, onProgress: () => void): Promise<void> {
     this.isStopped = await this.outage.lasts(this.topic);
+    this.idleAt = performance.now() + SILENCE_MS;
     const renewal = setInterval(() => this.renewLeases(), SECOND);
     this.startPulls();
     while (this.flying.size > 0) {
-      const hasNews = await finishesBy(Promise.race(this.flying), performance.now() + SILENCE_MS);
-      if (!hasNews && this.leases.size === 0) {
+      await finishesBy(Promise.race(this.flying), this.leases.size > 0 ? undefined : this.idleAt);
+      if (this.leases.size === 0 && performance.now() >= this.idleAt) {
         this.isStopped = true;
         this.subscription.cancelPulls();
       }
@@ -99,12 +102,12 @@ export class Worker {
     try {
       left = await this.writeInTurn(batch);
     } finally {
-      this.leases.delete(batch);
       this.isStopped ||= left.size > 0;
       await Promise.all([
         this.subscription.acknowledge(left.size > 0 ? batch.filter((message) => !left.has(message)) : batch),
         this.subscription.giveBack([...left]),
-      ]);
+      ]).finally(() => this.leases.delete(batch));
+      if (isBacklog) this.idleAt = performance.now() + SILENCE_MS;
     }
   }
 

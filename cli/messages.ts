@@ -3,11 +3,13 @@ import type { Command } from 'commander';
 import type { Config } from '../shared/config/config.ts';
 import { SluiceError } from '../shared/errors.ts';
 import { plainBlocks } from '../shared/formats/bytes.ts';
+import { holdsLines } from '../shared/pipeline/read-message.ts';
 import { namedValue } from './options.ts';
 import { chooseSource } from './sources.ts';
 
 /** The most that Pub/Sub takes in a message. */
 const MESSAGE_BYTES = 10_000_000;
+const OPENS_A_VALUE = /^\s*(?:[[{]\s*$|\[\s*\{)/;
 const LF = 0x0a;
 const CR = 0x0d;
 
@@ -39,22 +41,25 @@ export function attributesOf({ table, attribute }: MessageOptions): Record<strin
 
 /**
  * A message for each line that is not blank. Each keeps its own bytes, so that a broken one reaches its dead letter
- * unchanged. A `.json` file that is one value spread over lines is one message.
+ * unchanged. Input that is one value spread over lines is one message, even if it is broken.
  */
 export async function* messagesOf(name: string, input: AsyncIterable<Buffer>): AsyncGenerator<NumberedMessage> {
   const lines = linesOf(await utf8Blocks(input));
-  const held: NumberedMessage[] = [];
-  for (let size = 0; /\.json(?:\.gz)?$/i.test(name) && size <= MESSAGE_BYTES; ) {
+  const { value: first } = await lines.next();
+  if (!first) return;
+  const held: NumberedMessage[] = [first];
+  const maySpread = (/\.json(?:\.gz)?$/i.test(name) || OPENS_A_VALUE.test(`${first.bytes}`)) && !isJson(first.bytes);
+  for (let size = first.bytes.length; maySpread; ) {
     const { done, value } = await lines.next();
     if (done) {
       const whole = Buffer.concat(held.flatMap(({ bytes }) => [Buffer.of(LF), bytes]).slice(1));
-      if (!isJson(whole)) break;
+      if (!isJson(whole) && holdsLines(`${whole}`)) break;
       yield { line: 1, bytes: whole };
       return;
     }
     held.push(value);
     size += value.bytes.length + 1;
-    if (size > MESSAGE_BYTES && !isJson(held[0]!.bytes)) throw tooLarge(name);
+    if (size > MESSAGE_BYTES) throw tooLarge(name);
   }
   yield* held;
   yield* lines;

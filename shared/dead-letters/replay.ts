@@ -5,7 +5,7 @@ import { MiB } from '../limits.ts';
 import { Counts } from '../pipeline/counters.ts';
 import type { Envelope, Input, InputRecord } from '../pipeline/envelope.ts';
 import { deliverAll } from '../pipeline/ingest.ts';
-import { parseRecord, readMessage } from '../pipeline/read-message.ts';
+import { decodeRecord, readMessage } from '../pipeline/read-message.ts';
 import type { Route } from '../routing/route.ts';
 import { Routes } from '../routing/routes.ts';
 import { DAY } from '../runtime/durations.ts';
@@ -144,7 +144,7 @@ function inputsOf(letter: DeadLetter, bytes: Buffer, { force }: ReplayOptions): 
   if (letter.record_index === null) return readMessage({ ...history, bytes });
   const outputs = letter.output_index === null ? undefined : [letter.output_index];
   return [
-    Object.assign(parseRecord(history, letter.record_index, bytes.toString()), {
+    Object.assign(decodeRecord(history, letter.record_index, bytes), {
       line: letter.line ?? undefined,
       outputs,
       outputCount: force ? undefined : (letter.output_count ?? undefined),

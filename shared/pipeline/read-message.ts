@@ -18,8 +18,10 @@ const TOO_MANY = new Refusal(
   'too-large',
   `The body holds more than ${LIMITS.recordsPerMessage} records. Send it in parts.`,
 );
-/** A line that is an object by itself. In JSON that is spread over lines, such a line is indented or has a comma. */
-const OBJECT_LINE = /(?:^|\n)\{[^\n]*\}[ \t\r]*(?:\n|$)/;
+const NOT_UTF8 = new Refusal('invalid-json', `The body is not UTF-8 text. ${HOW_TO_SEND}`);
+/** A line that is an object by itself. In JSON that is spread over lines it is not the first, and is indented or has a comma. */
+const OBJECT_LINE = /(?:^\s*|\n)\{[^\n]*\}[ \t\r]*(?:\n|$)/;
+const NOT_A_NUMBER = /[:,[]\s*(?:NaN|-?Infinity)\s*[,}\]]/;
 const NEWLINE = 0x0a;
 const decoder = new TextDecoder();
 
@@ -51,8 +53,7 @@ export function readMessage(
   shortcut?: Shortcut,
 ): Iterable<Input> {
   if (body instanceof Refusal) return [refuseMessage(message, body)];
-  if (!isUtf8(body))
-    return [refuseMessage(message, new Refusal('invalid-json', `The body is not UTF-8 text. ${HOW_TO_SEND}`))];
+  if (!isUtf8(body)) return beginsWithLines(body) ? readLines(message, body) : [refuseMessage(message, NOT_UTF8)];
   if (beginsWithLines(body)) return readLines(message, body, shortcut);
   const record = shortcut?.(0, body, 0, body.length);
   if (record) return [record];
@@ -61,9 +62,13 @@ export function readMessage(
   if (isJsonObject(value) && !(value instanceof Refusal)) return [readRecord(message, 0, value, text)];
   if (Array.isArray(value)) return readArray(message, value, text);
   if (!(value instanceof Refusal)) return [refuseMessage(message, notAnObject(value))];
-  const isLines =
-    value.reason !== 'too-large' && !/^\s*\[/.test(text) && text.trim().includes('\n') && OBJECT_LINE.test(text);
+  const isLines = value.reason !== 'too-large' && holdsLines(text);
   return isLines ? readLines(message, Buffer.from(text), shortcut) : [refuseMessage(message, value)];
+}
+
+/** Whether text that is not one JSON value has a record on each line, rather than being one broken value. */
+export function holdsLines(text: string): boolean {
+  return !/^\s*\[/.test(text) && text.trim().includes('\n') && OBJECT_LINE.test(text);
 }
 
 export function refuseMessage({ envelope, bytes, mayBeWritten, replays }: Message, refusal: Refusal): Input {
@@ -73,6 +78,12 @@ export function refuseMessage({ envelope, bytes, mayBeWritten, replays }: Messag
 /** Reads a record that was stored as text. */
 export function parseRecord(from: Omit<Message, 'bytes'>, index: number, text: string): Input {
   return readRecord(from, index, tryParse(text), text);
+}
+
+/** `parseRecord` for bytes, which may not be text. */
+export function decodeRecord(from: Omit<Message, 'bytes'>, index: number, bytes: Buffer): Input {
+  if (isUtf8(bytes)) return parseRecord(from, index, bytes.toString());
+  return { ...refuseMessage({ ...from, bytes }, NOT_UTF8), index };
 }
 
 function readRecord(
@@ -108,7 +119,7 @@ function beginsWithLines(body: Buffer): boolean {
   return body[body[end - 1] === 0x0d ? end - 2 : end - 1] === CLOSE_OBJECT;
 }
 
-function* readLines(message: Message, body: Buffer, shortcut: Shortcut | undefined): Generator<Input> {
+function* readLines(message: Message, body: Buffer, shortcut?: Shortcut): Generator<Input> {
   /** The start and the end of each line that is not blank, in turn. */
   const bounds: number[] = [];
   for (let start = 0, lines = 1; start < body.length; lines++) {
@@ -124,7 +135,7 @@ function* readLines(message: Message, body: Buffer, shortcut: Shortcut | undefin
   for (let index = 0; 2 * index < bounds.length; index++) {
     const start = bounds[2 * index]!;
     const end = bounds[2 * index + 1]!;
-    yield shortcut?.(index, body, start, end) ?? parseRecord(message, index, body.toString('utf8', start, end));
+    yield shortcut?.(index, body, start, end) ?? decodeRecord(message, index, body.subarray(start, end));
   }
 }
 
@@ -135,6 +146,11 @@ export function tryParse(text: string): unknown {
   } catch (error) {
     if (error instanceof JsonLimitError) return new Refusal('too-large', error.message);
     if (text.trim() === '') return new Refusal('invalid-json', `The body is empty. ${HOW_TO_SEND}`);
+    if (NOT_A_NUMBER.test(text))
+      return new Refusal(
+        'invalid-json',
+        'The text is not valid JSON, which has no NaN or Infinity. Send null or text.',
+      );
     // The engine's message quotes the text, which may hold what the route redacts.
     const position = /at position (\d+)/.exec(messageOf(error))?.[1];
     return new Refusal(

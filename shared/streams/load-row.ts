@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { Fitter } from '../encoding/fitter.ts';
 import { JsonSink } from '../encoding/json-sink.ts';
-import type { Layout } from '../encoding/layout.ts';
 import { messageOf } from '../errors.ts';
 import { classify } from '../google/failures.ts';
 import { createObject, deleteObject, objectUri } from '../google/storage.ts';
@@ -11,6 +10,7 @@ import { Refusal, Setback, WRITTEN } from '../pipeline/outcome.ts';
 import { MINUTE } from '../runtime/durations.ts';
 import type { LiveTable } from '../tables/live-table.ts';
 import { tableReference } from '../tables/table-ref.ts';
+import type { TableState } from '../tables/table-state.ts';
 import { STAGED_PREFIX } from '../tasks/queue.ts';
 import type { PendingRow } from './pending-row.ts';
 
@@ -23,7 +23,7 @@ export const NEEDS_LOAD = new Setback('The row is too large to stream, so a task
 export async function loadRow(
   row: PendingRow,
   { instance, ref }: LiveTable,
-  layout: Layout,
+  { layout, resource: { location } }: TableState,
   partition: string | undefined,
 ): Promise<void> {
   const id = `sluice_row_${randomUUID()}`;
@@ -38,7 +38,11 @@ export async function loadRow(
     const fitter = new Fitter(new JsonSink('load'));
     fitter.fit(row, layout, false);
     await createObject(instance, staged, fitter.sink.take());
-    await runJob(instance, { id, configuration: { load, labels: { sluice: 'row' } } }, { timeoutMs: LOAD_WITHIN_MS });
+    await runJob(
+      instance,
+      { id, location, configuration: { load, labels: { sluice: 'row' } } },
+      { timeoutMs: LOAD_WITHIN_MS },
+    );
     row.outcome = WRITTEN;
   } catch (error) {
     const hasFailed = error instanceof JobError;

@@ -13,6 +13,7 @@ import type { TableState } from '../tables/table-state.ts';
 import { DefaultStream } from './default-stream.ts';
 import { encodeProto } from './encode-proto.ts';
 import { loadRow, NEEDS_LOAD } from './load-row.ts';
+import { partitionRefusal } from './partition-reach.ts';
 import { type PendingRow, settle } from './pending-row.ts';
 
 /** After a failure, new rows skip the table for this long, so that they do not each wait to fail. */
@@ -94,6 +95,9 @@ export class TableWriter {
   private readonly resend = (rows: PendingRow[], state: TableState): Promise<void> => this.send(rows, state, true);
 
   private readonly send = async (rows: PendingRow[], state: TableState, mayLoad = false): Promise<void> => {
+    const { partition } = this.options;
+    const refusal = partition && partitionRefusal(partition, state.resource, this.table.instance.clock.now());
+    if (refusal) return settle(rows, refusal);
     const sweeps = state.isSweepable ? this.sweeps : undefined;
     try {
       // Booked first: an instance that dies straight after its append must still leave a sweep behind.
@@ -101,7 +105,7 @@ export class TableWriter {
       if (booking) await booking;
       const large = rows.filter(isTooLarge);
       await this.streamFor(state).append(large.length === 0 ? rows : rows.filter((row) => !isTooLarge(row)));
-      if (mayLoad) for (const row of large) await loadRow(row, this.table, state.layout, this.options.partition);
+      if (mayLoad) for (const row of large) await loadRow(row, this.table, state, partition);
       else settle(large, NEEDS_LOAD);
       // A resend may have made a repeat. The sweep booked above would find it, and this one finds it sooner.
       if (rows.some((row) => row.mayBeWritten)) await sweeps?.book(rows);

@@ -44,7 +44,11 @@ async function removeRepeats(instance: Instance, { table, from, to, lookBackMs }
   const resource = await instance.bigquery.getTable(table);
   if (!resource || resource.tableConstraints?.primaryKey) return 0;
   const name = sqlName(table);
-  const job = { maxGiBBilled: instance.config.sweep.maxGiBBilled, labels: { sluice: 'sweep' } };
+  const job = {
+    location: resource.location,
+    maxGiBBilled: instance.config.sweep.maxGiBBilled,
+    labels: { sluice: 'sweep' },
+  };
   let removed = 0;
   for (;;) {
     // Two narrow columns are read. The rest are touched only if there are repeats.

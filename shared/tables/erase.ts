@@ -1,5 +1,6 @@
 import { SluiceError } from '../errors.ts';
 import { insist } from '../google/insist.ts';
+import type { JsonObject } from '../json/value.ts';
 import { type QueryRequest, queryRows } from '../queries/query.ts';
 import type { Instance } from '../runtime/instance.ts';
 import { sourceKey } from '../schema/column-names.ts';
@@ -30,19 +31,17 @@ export async function eraseRows(
   const resource = await instance.bigquery.getTable(ref);
   if (!resource) throw new SluiceError(`There is no table ${tableName(ref)}.`);
   const matching = `FROM ${sqlName(ref)} WHERE (${where}\n)`;
+  const run = (sql: string): Promise<JsonObject[]> => queryRows(instance, { sql, params, location: resource.location });
   const key = resource.tableConstraints?.primaryKey?.columns?.map(foldName);
   if (dryRun || !key) {
-    const [counted] = await queryRows(instance, { sql: `SELECT COUNT(*) AS total ${matching}`, params });
-    if (!dryRun) await insist(() => queryRows(instance, { sql: `DELETE ${matching}`, params }));
+    const [counted] = await run(`SELECT COUNT(*) AS total ${matching}`);
+    if (!dryRun) await insist(() => run(`DELETE ${matching}`));
     return Number(counted!.total);
   }
 
   const isKey = (field: Field): boolean => key.includes(foldName(field.name));
   const fields = standardFields(resource.schema?.fields).filter((field) => isKey(field) || field.mode === 'REQUIRED');
-  const found = await queryRows(instance, {
-    sql: `SELECT ${fields.map(({ name }) => sqlName(name)).join(', ')} ${matching}`,
-    params,
-  });
+  const found = await run(`SELECT ${fields.map(({ name }) => sqlName(name)).join(', ')} ${matching}`);
   const now = Math.round(instance.clock.now());
   const rows = found.map((row) => {
     const value = Object.fromEntries(fields.map((field) => [sourceKey(field), row[field.name]]));

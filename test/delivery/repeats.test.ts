@@ -60,6 +60,15 @@ describe('the sweep', () => {
     expect([await route.rows(), local.logged('swept')]).toMatchObject([[{ n: 1 }], [{ removed: 1 }]]);
   });
 
+  it("runs in its table's location", async () => {
+    const { bigquery } = local.pipeline.instance;
+    const body = { datasetReference: { datasetId: 'far' }, location: 'EU' };
+    await bigquery.call('POST', 'projects/acme/datasets', { body });
+    await deliverTwice('far', { table: 'acme.far.t' });
+    await local.pipeline.settle();
+    expect(local.logged('swept')).toMatchObject([{ removed: 2 }]);
+  });
+
   it("finds a sender's own resend days later, by the route's id", async () => {
     await (await local.route('own', { id: 'uuid' })).publish([{ uuid: 'a', n: 1 }, { n: 2 }, { n: 2 }]);
     local.pipeline.cloud.clock.advance(3 * DAY);

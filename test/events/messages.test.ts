@@ -14,11 +14,12 @@ describe('a message', () => {
       '{"n":4}\r\n\r\n{"n":5}\r\n',
       gzipSync('{"n":6}\n{"n":7}'),
       '[]',
+      ' {"n":8}\n {"n":9}',
     ];
     await route.publish(bodies);
     const rows = await route.rows();
-    expect(column(rows, 'n').sort()).toEqual([1, 2, 3, 4, 5, 6, 7]);
-    expect(new Set(column(rows, '_sluice_id')).size).toBe(7);
+    expect(column(rows, 'n').sort()).toEqual([1, 2, 3, 4, 5, 6, 7, 8, 9]);
+    expect(new Set(column(rows, '_sluice_id')).size).toBe(9);
     expect(await route.deadLetters()).toEqual([]);
   });
 
@@ -29,7 +30,19 @@ describe('a message', () => {
     expect(column(await route.deadLetters(), 'payload').sort()).toEqual(['7', '[9007199254740993]', 'null', '{"n":']);
   });
 
+  it('keeps its good lines when one is not UTF-8, and never reads that one as if it were', async () => {
+    const route = await local.route('accent');
+    const broken = Buffer.from('{"a":"caf\xe9"}', 'latin1');
+    await route.publish([Buffer.concat([Buffer.from('{"a":"é"}\n'), broken])]);
+    await route.replay();
+    expect([await route.rows(), await route.deadLetters()]).toMatchObject([
+      [{ a: 'é' }],
+      [{ payload_bytes: broken.toString('base64'), replays: 1 }],
+    ]);
+  });
+
   it.each([
+    ['from Python', Buffer.from('{"a": NaN}'), /NaN or Infinity/],
     ['cut short', Buffer.from('[\n{"n":1},\n{"n":2}\n'), /not valid JSON/],
     ['Latin-1', Buffer.from('{"a":"caf\xe9"}', 'latin1'), /not UTF-8/],
     ['corrupt gzip', gzipSync('{"n":1}').subarray(0, 15), /gzip is corrupt/],

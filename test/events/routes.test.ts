@@ -65,6 +65,19 @@ describe('destinations', () => {
     ]);
   });
 
+  it.each([
+    ['old', { table: 'old$%Y%m%d', time: 'at' }, '31 days'],
+    ['monthly', { table: 'monthly$%Y%m' }, 'by day'],
+    ['unparted', { table: 'unparted$%Y%m%d', timePartitioning: false }, 'by day'],
+  ])('refuse at once a partition that no stream can reach: %s', async (name, options, cause) => {
+    const route = await local.route(name, options);
+    await route.publish([{ at: '2001-02-03' }]);
+    expect([await route.deadLetters(), local.logged('retrying')]).toMatchObject([
+      [{ reason: 'bad-destination', message: expect.stringContaining(cause) }],
+      [],
+    ]);
+  });
+
   it('with a template suffix are made like their base table', async () => {
     await local.pipeline.query('CREATE TABLE ingest.base (n INT64, note STRING)');
     const route = await local.route('base', { templateSuffix: '_{attributes.shop}' });

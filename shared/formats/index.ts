@@ -75,7 +75,11 @@ export async function openFile(file: SourceFile, options: FormatOptions = {}): P
   const held = file.size <= HELD_BYTES ? await download(file) : undefined;
   let detected: string | undefined;
   const texts = (): AsyncIterable<string> =>
-    readText(held ? Readable.from(held) : file.open(), options.encoding, (encoding) => (detected = encoding));
+    readText(
+      held ? Readable.from(held) : file.open(),
+      options.encoding ?? detected,
+      (encoding) => (detected = encoding),
+    );
   const reader =
     format === 'CSV'
       ? await (await import('./csv/reader.ts')).openCsv(texts, options)

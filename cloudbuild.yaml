@@ -36,7 +36,7 @@ steps:
     script: |
       #!/bin/sh
       set -eu
-      if [ "$_ENV" = default ]; then npx --no sluice build; else npx --no sluice build --env "$_ENV"; fi
+      if [ "$_ENV" = default ]; then npx --no -- sluice build; else npx --no -- sluice build --env "$_ENV"; fi
 
   - id: plan
     name: hashicorp/terraform:1.15

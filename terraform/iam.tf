@@ -1,9 +1,14 @@
 # Who gets which role is decided in shared/deployment/grants.ts. This file only applies that list, and takes nothing
 # away from other members.
 locals {
+  # Buckets of one project share an agent. With a resource for each, removing one would revoke the role for all.
+  bindings = {
+    for grant in local.deployment.grants : "${local.members[grant.to]} ${grant.role} ${grant.on}" => grant...
+    if !contains(var.granted_elsewhere, grant.on)
+  }
   grants = {
     for kind in ["project", "dataset", "bucket", "topic", "subscription", "queue", "secret", "account", "function", "repository"] :
-    kind => { for grant in local.deployment.grants : "${grant.to} ${grant.role} ${grant.on}" => grant if grant.kind == kind && !contains(var.granted_elsewhere, grant.on) }
+    kind => { for key, grants in local.bindings : key => grants[0] if grants[0].kind == kind }
   }
 
   emails = merge(

@@ -166,7 +166,9 @@ describe('with a route of each kind', () => {
 
   it("makes each of the manifest's grants, and no other", async () => {
     const made = deployed.resources.filter(({ type }) => /_iam_|_access$/.test(type));
-    expect(made).toHaveLength(deployed.manifest.grants.length);
+    // Every bucket here has the same agent.
+    const granted = deployed.manifest.grants.map(({ to, role, on }) => `${to.split('/')[0]} ${role} ${on}`);
+    expect(made).toHaveLength(new Set(granted).size);
     expect(await diagnose(() => {})).toEqual([]);
   });
 

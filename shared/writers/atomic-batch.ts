@@ -1,8 +1,9 @@
 import type * as z from 'zod';
 import { SluiceError } from '../errors.ts';
+import { MiB } from '../limits.ts';
 import { tableResource } from '../tables/table-ref.ts';
 import { BatchLedger, type Claim } from './batch-ledger.ts';
-import { batchesOf, type Rows } from './batches.ts';
+import { Batch, batchesOf, type Rows } from './batches.ts';
 import type { Destination } from './destination.ts';
 import { appendInOrder } from './in-order.ts';
 import { OffsetStream } from './offset-stream.ts';
@@ -20,6 +21,7 @@ export interface BatchResult<Row = unknown> extends WriteResult<Row> {
 }
 
 const ROWS_AT_A_TIME = 5_000;
+const BYTES_AT_A_TIME = 16 * MiB;
 /** Failures that say nothing about a row itself, so that a batch is never committed without it. */
 const NOT_INVALID = new Set<FailedRow['reason']>(['transient', 'stopped', 'table-unusable']);
 
@@ -67,8 +69,9 @@ async function fill<Row>(
     stream ??= new OffsetStream(instance, await instance.get(StreamCalls).create(destination.resource, 'pending'));
     return stream;
   };
+  const make = rowMaker<Row>(settings, instance.clock);
   try {
-    for await (const batch of batchesOf(rows, ROWS_AT_A_TIME, rowMaker<Row>(settings, instance.clock))) {
+    for await (const batch of batchesOf(rows, new Batch<Row>(ROWS_AT_A_TIME, BYTES_AT_A_TIME), make)) {
       const before = result.failed.length;
       const mayGoOn = await appendInOrder(destination, open, batch, settings);
       // Nothing in a pending stream is written until it is committed.

@@ -1,5 +1,5 @@
 import { ConfigError, SluiceError } from '../errors.ts';
-import { batchesOf } from './batches.ts';
+import { Batch, batchesOf } from './batches.ts';
 import type { Destination } from './destination.ts';
 import { ensureTable } from './dispositions.ts';
 import { appendInOrder } from './in-order.ts';
@@ -69,7 +69,7 @@ export class CommittedStream<Row> {
         throw new SluiceError(`The last append may or may not have landed. ${advice} to learn how many rows it has.`);
       }
       const result = emptyResult<Row>();
-      for await (const all of batchesOf(rows, Number.POSITIVE_INFINITY, this.make)) {
+      for await (const all of batchesOf(rows, new Batch<Row>(), this.make)) {
         const known = all.splice(0, stream.offset - (offset ?? stream.offset));
         result.written += known.length;
         await appendInOrder(this.destination, async () => stream, all, this.settings);

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { callback, positiveInteger } from '../config/common.ts';
+import { MiB } from '../limits.ts';
 import type { SchemaSpec } from '../schema/declared.ts';
 import { tableOptions } from '../tables/options.ts';
 import type { TableRef } from '../tables/table-ref.ts';
@@ -58,6 +59,9 @@ const bufferOptions = rowOptions.extend({
   maxPendingRows: positiveInteger
     .default(20_000)
     .describe('With this many rows on their way, `add` and `write` wait before they take more.'),
+  maxPendingBytes: positiveInteger
+    .default(32 * MiB)
+    .describe('They also wait when the values on their way are about this large. A batch is full at a quarter of it.'),
 });
 
 export const writerOptions = bufferOptions.extend({

@@ -6,6 +6,7 @@ import { digest } from '../runtime/digest.ts';
 import type { Clock } from '../runtime/instance.ts';
 import { PendingRow } from '../streams/pending-row.ts';
 import type { RowSettings } from './options.ts';
+import { weightOf } from './weight.ts';
 
 const LONGEST_INSERT_ID = 128;
 
@@ -13,6 +14,7 @@ const LONGEST_INSERT_ID = 128;
 export class WriterRow<Row = unknown> extends PendingRow {
   /** `project.dataset.table` */
   table: string | undefined = undefined;
+  readonly weight: number;
 
   constructor(
     readonly given: Row,
@@ -22,6 +24,7 @@ export class WriterRow<Row = unknown> extends PendingRow {
     time: number,
   ) {
     super(formatted, id, time, undefined);
+    this.weight = weightOf(formatted);
   }
 
   /** False if `format` or `id` failed, which leaves nothing to send. */

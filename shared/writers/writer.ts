@@ -1,6 +1,6 @@
 import { SluiceError } from '../errors.ts';
 import type { Instance } from '../runtime/instance.ts';
-import { batchesOf, type Rows } from './batches.ts';
+import { Batch, batchesOf, type Rows } from './batches.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import type { BufferSettings } from './options.ts';
 import { account, emptyResult, report, type WriteResult } from './result.ts';
@@ -14,13 +14,14 @@ export function unflushedWriters(): Set<{ close(): Promise<unknown> }> {
 /** Writes rows in batches. It is safe to share between requests. Do not change a row until it is written. */
 export class Writer<Row> {
   private readonly make: (row: Row, index: number) => WriterRow<Row>;
-  private buffer: WriterRow<Row>[] = [];
+  private readonly buffer: Batch<Row>;
   private added = 0;
   private timer: NodeJS.Timeout | undefined;
   /** What has become of added rows since the last flush. */
   private unreported = emptyResult<Row>();
   private readonly sending = new Set<Promise<unknown>>();
   private pendingRows = 0;
+  private pendingBytes = 0;
   private readonly calls = new Set<Promise<unknown>>();
   private readonly waitingForRoom: (() => void)[] = [];
   private isClosed = false;
@@ -32,6 +33,7 @@ export class Writer<Row> {
     private readonly settings: BufferSettings,
   ) {
     this.make = rowMaker(settings, instance.clock);
+    this.buffer = this.newBatch();
   }
 
   /**
@@ -57,7 +59,7 @@ export class Writer<Row> {
     const result = emptyResult<Row>();
     const own = new Set<Promise<unknown>>();
     try {
-      for await (const batch of batchesOf(rows, this.settings.rowsPerBatch, this.make)) {
+      for await (const batch of batchesOf(rows, this.newBatch(), this.make)) {
         while (this.isFull) await this.room();
         track(
           own,
@@ -78,12 +80,13 @@ export class Writer<Row> {
    */
   async add(row: Row): Promise<void> {
     this.checkOpen();
-    const { rowsPerBatch, flushIntervalMs, onError } = this.settings;
-    if (this.buffer.push(this.make(row, this.added++)) === 1) {
+    const { flushIntervalMs, onError } = this.settings;
+    const isBatchFull = this.buffer.add(this.make(row, this.added++));
+    if (this.buffer.length === 1) {
       this.enlist();
       this.timer = setTimeout(() => this.sendBuffer(), flushIntervalMs);
     }
-    if (this.buffer.length >= rowsPerBatch) this.sendBuffer();
+    if (isBatchFull) this.sendBuffer();
     while (this.isFull) await this.room();
     if (onError === 'throw' && this.unreported.failed.length > 0) this.takeReport();
   }
@@ -109,8 +112,13 @@ export class Writer<Row> {
     else writers.delete(this);
   }
 
+  /** Four fit in the room, so that one can fill while others are on their way. */
+  private newBatch(): Batch<Row> {
+    return new Batch(this.settings.rowsPerBatch, this.settings.maxPendingBytes / 4);
+  }
+
   private get isFull(): boolean {
-    return this.pendingRows >= this.settings.maxPendingRows;
+    return this.pendingRows >= this.settings.maxPendingRows || this.pendingBytes >= this.settings.maxPendingBytes;
   }
 
   private room(): Promise<void> {
@@ -119,15 +127,17 @@ export class Writer<Row> {
 
   private sendBuffer(): void {
     clearTimeout(this.timer);
-    if (this.buffer.length > 0) void this.send(this.buffer, () => this.unreported);
-    this.buffer = [];
+    if (this.buffer.length > 0) void this.send(this.buffer.take(), () => this.unreported);
   }
 
   private send(rows: WriterRow<Row>[], result: () => WriteResult<Row>): Promise<unknown> {
+    const bytes = rows.reduce((sum, row) => sum + row.weight, 0);
     this.pendingRows += rows.length;
+    this.pendingBytes += bytes;
     const sent = this.dispatcher.send(rows).then(() => {
       account(result(), rows);
       this.pendingRows -= rows.length;
+      this.pendingBytes -= bytes;
       this.enlist();
       for (const wake of this.waitingForRoom.splice(0)) wake();
     });

@@ -196,6 +196,39 @@ describe('buffering', () => {
   });
 
   it.each([
+    ['write', 10, (events, rows) => events.write(rows)],
+    [
+      'add',
+      8,
+      async (events, rows) => {
+        for (const row of rows) await events.add(row);
+        return events.flush();
+      },
+    ],
+  ])('makes %s wait after a few rows when they are large', async (method, expected, feed) => {
+    const events = writer(`heavy_${method}`, { maxPendingBytes: 80_000 });
+    const heavy = (n) => ({ n, parts: [{ text: 'x'.repeat(5_000), bytes: Buffer.alloc(5_000) }] });
+    await events.write([heavy(-1)]);
+    const lift = local.fault({ ...APPENDS, kind: 'hang' });
+    let read = 0;
+    function* source() {
+      while (read < 30) yield heavy(read++);
+    }
+    const writing = feed(events, source());
+    expect(await local.numbers(`heavy_${method}`)).toEqual([-1]);
+    expect(read).toBe(expected);
+    lift();
+    expect(await writing).toMatchObject({ written: 30 });
+  });
+
+  it('refuses a circular row, and writes the others', async () => {
+    const circular = { n: 1 };
+    Object.assign(circular, { left: circular, right: circular });
+    const result = await writer('circular', { schema: 'n:INT64', onError: 'return' }).write([circular, { n: 2 }]);
+    expect([result.written, reasons(result)]).toEqual([1, ['0 unknown-field']]);
+  });
+
+  it.each([
     [3, 3],
     ['auto', 1],
   ])('with streams: %s opens %i for a light load, and joins concurrent calls', async (streams, expected) => {

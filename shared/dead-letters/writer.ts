@@ -167,7 +167,8 @@ function describe({ name }: Keeper, { input, output, table, cause, mayBeWritten 
   const { envelope, index, line, replays = 0 } = input;
   const clip = (text: string): string => text.slice(0, MESSAGE_CHARACTERS).toWellFormed();
   return {
-    id: `${name}:${envelope.id}:${index ?? '*'}:${output ?? '*'}`.toWellFormed(),
+    // A message's id is unique only within its topic.
+    id: `${name || envelope.source}:${envelope.id}:${index ?? '*'}:${output ?? '*'}`.toWellFormed(),
     route: name || null,
     table_name: table ?? null,
     reason: cause.reason,

@@ -248,7 +248,8 @@ export class Fitter<Sink extends RowSink = RowSink> {
   private missingRequired(record: RecordLayout, object: JsonObject): void {
     for (const column of record.required) {
       const isExcused = this.isDeletion && this.deletionSkips(column);
-      const key = ownerOf(column, object);
+      // In an inferred table, a key in another case has a column of its own.
+      const key = this.layout.rules.isDeclared ? ownerOf(column, object) : column.key;
       if (isExcused || (key !== undefined && kindOf(asJson(object[key])) !== 'null')) continue;
       throw Refusal.missingField(formatPath([...this.path, column.key]));
     }

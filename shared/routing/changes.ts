@@ -1,7 +1,7 @@
 import type { Change } from '../encoding/fitter.ts';
 import type { Decimal } from '../json/decimal.ts';
 import { type JsonObject, notPromised } from '../json/value.ts';
-import type { Refusal } from '../pipeline/outcome.ts';
+import { Refusal } from '../pipeline/outcome.ts';
 import { digest } from '../runtime/digest.ts';
 import { decimalOf, scaled } from '../types/numbers.ts';
 import type { TimeZone } from '../types/time-zone.ts';
@@ -13,6 +13,13 @@ import { microsReader, unusable, valueSource } from './value-source.ts';
 const FRACTION_DIGITS = 19;
 const ONE = 10n ** BigInt(FRACTION_DIGITS);
 const SIGN_OFFSET = 2n ** 63n * ONE;
+
+/** Text like this is truthy, and change feeds such as Debezium's flag every row with it. */
+const SAYS_NO = /^(?:false|f|no|n|0)$/i;
+const AMBIGUOUS_DELETION = new Refusal(
+  'transform-failed',
+  "`deleteWhen` gave text that says no, which JavaScript takes for yes. Compare it, as in `body.deleted === 'true'`, then replay.",
+);
 
 export type ChangeOf = (event: SluiceEvent, row: JsonObject, output: number) => Change | Refusal;
 
@@ -31,7 +38,9 @@ export function changesOf(options: RouteOptions, zone: TimeZone): ChangeOf | und
     const order = orderOf(decimalOf(value) ?? decimalOf(readMicros(value)?.toString()));
     if (order === undefined) return unusable(source!, 'sequence', value, 'a timestamp or a number that fits 64 bits');
     const sequence = `${order}/${Math.max(0, time).toString(16)}/${placeOf(event, output)}`;
-    return { type: notPromised(options.deleteWhen?.(event, row)) ? 'DELETE' : 'UPSERT', sequence };
+    const verdict = notPromised(options.deleteWhen?.(event, row));
+    if (typeof verdict === 'string' && SAYS_NO.test(verdict)) return AMBIGUOUS_DELETION;
+    return { type: verdict ? 'DELETE' : 'UPSERT', sequence };
   };
 }
 

@@ -1,6 +1,6 @@
 import { messageOf } from '../errors.ts';
 import { stringifyJson } from '../json/stringify.ts';
-import { asJson, isJsonObject, JsonLimitError, type JsonObject, kindOf, notPromised } from '../json/value.ts';
+import { asJson, isBlank, isJsonObject, JsonLimitError, type JsonObject, kindOf, notPromised } from '../json/value.ts';
 import { LookupCache } from '../lookups/cache.ts';
 import type { RouteLookups } from '../lookups/lookup.ts';
 import type { Input, InputRecord, Message } from '../pipeline/envelope.ts';
@@ -175,10 +175,9 @@ export class Route {
       return;
     }
     const ownId = this.ownId?.read(event, event.body);
-    const stem =
-      kindOf(ownId) === 'null' || ownId === ''
-        ? `${this.stemOf(event.id)}${event.index}:`
-        : `${this.name}=${spellId(ownId)}:`;
+    const stem = identifiesNothing(ownId)
+      ? `${this.stemOf(event.id)}${event.index}:`
+      : `${this.name}=${spellId(ownId)}:`;
     if (!transform) {
       // Redacted text is made from the body, which nothing will change, so a large record is not parsed again.
       if (!redaction.isEmpty) record.text = undefined;
@@ -270,6 +269,12 @@ function positionsMoved(before: number, now: number): Refusal {
     'transform-failed',
     `The transform gives ${now} rows where it gave ${before}, so the row that failed cannot be told from those that were written. Return null in place of a row to drop it, then replay. If the row has kept its position, use --force.`,
   );
+}
+
+/** Such an id would make repeats of all the records that lack theirs. */
+function identifiesNothing(id: unknown): boolean {
+  if (typeof id === 'string') return id.trim() === '';
+  return Array.isArray(id) ? id.every(identifiesNothing) : Number.isNaN(id) || isBlank(id);
 }
 
 function spellId(id: unknown): string {

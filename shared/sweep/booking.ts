@@ -60,12 +60,12 @@ export class SweepBooking {
     }
     const waits: Promise<void>[] = [];
     for (const { from, to, hasHint } of spans.values()) {
-      const dues = hasHint
-        ? [windowEnd, nextMultiple(now, SOON_MS), nextMultiple(now + STRAGGLER_MS, HOUR)]
-        : [windowEnd];
-      const pending = dues.flatMap(
-        (due) => this.bookOnce({ table: this.table, from, to, lookBackMs: this.lookBackMs, due }) ?? [],
-      );
+      // Hints can come every minute, and are of copies with the same time, so their sweeps skip the costly look-back.
+      const hinted = hasHint ? [nextMultiple(now, SOON_MS), nextMultiple(now + STRAGGLER_MS, HOUR)] : [];
+      const pending = [
+        { due: windowEnd, lookBackMs: this.lookBackMs },
+        ...hinted.map((due) => ({ due, lookBackMs: 0 })),
+      ].flatMap((sweep) => this.bookOnce({ table: this.table, from, to, ...sweep }) ?? []);
       if (pending.length === 0) this.covered = { from, to, until: windowEnd };
       waits.push(...pending);
     }
@@ -73,7 +73,7 @@ export class SweepBooking {
   }
 
   private bookOnce(sweep: SweepPayload): Promise<void> | undefined {
-    const key = `${sweep.from} ${sweep.to} ${sweep.due}`;
+    const key = `${sweep.from} ${sweep.to} ${sweep.due} ${sweep.lookBackMs}`;
     const known = this.booked.get(key);
     if (known) return known === true ? undefined : known;
     const booking = this.instance.get(TaskQueue).add(SWEEP_TASK, sweep, { at: sweep.due + GRACE_MS });

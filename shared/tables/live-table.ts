@@ -2,13 +2,13 @@ import { ConfigError, messageOf } from '../errors.ts';
 import { datasetPath, type Rest, tablePath } from '../google/bigquery.ts';
 import { classify, GoogleError } from '../google/failures.ts';
 import { LookupCache } from '../lookups/cache.ts';
-import { Setback } from '../pipeline/outcome.ts';
+import { Refusal, Setback } from '../pipeline/outcome.ts';
 import { MINUTE, SECOND } from '../runtime/durations.ts';
 import type { Instance } from '../runtime/instance.ts';
 import type { DeclaredSchema, SchemaSpec } from '../schema/declared.ts';
 import { standardFields } from '../schema/fields.ts';
 import { loadSchema } from '../schema/load-schema.ts';
-import { clusteringFor, defineTable, MANAGED_LABEL } from './definition.ts';
+import { clusteringFor, defineTable, findColumn, MANAGED_LABEL } from './definition.ts';
 import { TableCensus } from './table-census.ts';
 import { TableError } from './table-error.ts';
 import { type TableRef, tableName, tableReference } from './table-ref.ts';
@@ -154,6 +154,8 @@ export class LiveTable {
     const isForeign =
       model !== undefined && model.labels?.[MANAGED_LABEL] === undefined && !this.rules.options.alterTable;
     const fields = isForeign ? modelFields : wantedFields(modelFields, this.rules, await this.declared(), demand);
+    const absent = this.rules.use.primaryKey?.find((key) => !findColumn(fields, key));
+    if (absent !== undefined) throw new TableError('missing-field', Refusal.missingField(absent, 'key').message);
     const definition = defineTable(this.rules, fields, this.instance.clock.now(), demand.partition);
     if (isForeign) delete definition.labels![MANAGED_LABEL];
     if (model) {

@@ -1,11 +1,15 @@
 import { Layout } from '../encoding/layout.ts';
 import type { Rest } from '../google/bigquery.ts';
+import { sourceKey } from '../schema/column-names.ts';
 import { addDeclared, type DeclaredSchema } from '../schema/declared.ts';
 import { type Field, foldName, SLUICE_FIELDS, standardFields } from '../schema/fields.ts';
 import { type InferenceRules, widen } from '../schema/infer.ts';
 import type { Shape } from '../schema/shape.ts';
 import { findColumn, MANAGED_LABEL } from './definition.ts';
 import type { TableRules } from './table-rules.ts';
+
+/** Past 2,000 columns, Sluice's own included, BigQuery refuses every upsert to a table. */
+const UPSERT_COLUMNS = 1_990;
 
 /** Rows that a table should have columns for. */
 export interface Demand {
@@ -29,11 +33,17 @@ export function wantedFields(
   if (!declared && demand) {
     wanted = widen(addDeclared(wanted, demand.fields ?? []), demand.shape, {
       pins: rules.pins,
-      maxColumns: rules.options.maxColumns,
+      maxColumns: Math.min(rules.options.maxColumns, rules.use.primaryKey ? UPSERT_COLUMNS : Number.POSITIVE_INFINITY),
       hints: demand.hints,
     });
   }
   return addDeclared(wanted, SLUICE_FIELDS);
+}
+
+/** An option may name a field by its column, or in another case. */
+function sourceKeyOf(fields: readonly Field[], key: string): string {
+  const column = findColumn(fields, key);
+  return column ? sourceKey(column) : key;
 }
 
 /** A table at one moment, as one route sees it. */
@@ -68,7 +78,7 @@ export class TableState {
           roundValues: options.roundValues,
           pins: pins.patterns,
           zone,
-          keys: use.keys ?? use.primaryKey ?? [],
+          keys: (use.keys ?? use.primaryKey ?? []).flatMap((key) => [key, sourceKeyOf(this.fields, key)]),
           carriesChanges: use.primaryKey !== undefined,
         });
   }

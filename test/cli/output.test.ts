@@ -96,8 +96,10 @@ describe('the messages in a file', () => {
     ]);
   });
 
-  it('are one if a .json file is one value', async () => {
-    expect(await read('a.json', '{\n  "a": 1\n}\n')).toEqual([[1, '{\n  "a": 1\n}']]);
+  it.each(['a.json', 'a.ndjson', '-'])('are one if %s is one value, even a broken one', async (name) => {
+    for (const text of ['{\n  "a": 1\n}', '[{"a": 1},\n{"a": 2}]', '{\n  "a": [\n    {}\n  ],\n}'])
+      expect(await read(name, `${text}\n`)).toEqual([[1, text]]);
+    expect(await read(name, '{\n{"a":1}\n{"a":2}')).toHaveLength(3);
   });
 
   it('end at a line that Pub/Sub would refuse', async () => {

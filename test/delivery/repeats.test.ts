@@ -77,6 +77,32 @@ describe('the sweep', () => {
     expect(column(await route.rows(), 'n')).toEqual([1, 2, 2]);
   });
 
+  it('takes no two records for repeats because both lack their id', async () => {
+    const ids = [Number.NaN, ' ', {}, [undefined, null]];
+    const route = await local.route('lacking', { id: ({ body }) => ids[body.n % ids.length] });
+    await route.publish([range(8, (n) => ({ n }))]);
+    expect(column(await route.rows(), 'n')).toEqual(range(8));
+  });
+
+  it('keeps the letters of unrouted messages that have the same id in two topics', async () => {
+    for (const topic of ['stray-a', 'stray-b']) await local.push(topic, '1', '{}');
+    await local.pipeline.settle();
+    expect(await local.pipeline.deadLetters({ reason: 'no-route' })).toHaveLength(2);
+  });
+
+  it('looks back only at its regular time, however many hints come', async () => {
+    const rest = { sweep: { everyMinutes: 1_440 } };
+    const { clock } = local.pipeline.cloud;
+    clock.advance(DAY - (clock.now() % DAY));
+    await (await local.route('thrifty', { id: 'uuid' }, rest)).publish([{ uuid: 'a' }]);
+    const route = await local.route('thrifty', { id: 'uuid' }, rest);
+    await local.push('thrifty', '1', '{"uuid":"a"}', { deliveryAttempt: 2 });
+    await local.pipeline.settle({ forMs: 5 * MINUTE });
+    expect(await route.rows()).toHaveLength(2);
+    await local.pipeline.settle();
+    expect(await route.rows()).toHaveLength(1);
+  });
+
   it('changes nothing when there are no repeats', async () => {
     const route = await local.route('clean');
     await local.push('clean', '1', '{"n":1}');

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import * as z from 'zod';
 import { DAY } from '../../shared/runtime/durations.ts';
-import { column, usePipeline } from '../support/pipeline.ts';
+import { column, range, usePipeline } from '../support/pipeline.ts';
 
 const local = usePipeline();
 
@@ -72,6 +72,33 @@ it('refuses a row without a usable key or sequence', async () => {
     { reason: 'missing-field', field: 'v' },
     { reason: 'type-mismatch', field: 'v' },
     { reason: 'type-mismatch', field: 'id' },
+  ]);
+});
+
+it.each([
+  ['first', [{ v: 1 }], []],
+  ['recased', [{ id: 1 }, { ID: 2 }], [{ id: 1 }]],
+  ['by_column', [{ ID: 1 }, { v: 2 }], [{ ID: 1 }]],
+])('writes no row without its key: %s', async (name, bodies, rows) => {
+  const route = await local.route(name, { key: ['id'] });
+  for (const body of bodies) await route.publish([body]);
+  expect([await route.rows(), await route.deadLetters()]).toMatchObject([rows, [{ reason: 'missing-field' }]]);
+});
+
+it('does not delete on the text "false"', async () => {
+  const route = await local.route('flagged', { key: ['id'], deleteWhen: ({ body }) => body.deleted });
+  await route.publish([[{ id: 1 }, { id: 1, deleted: 'false' }]]);
+  expect([await route.rows(), await route.deadLetters()]).toMatchObject([
+    [{ id: 1 }],
+    [{ reason: 'transform-failed' }],
+  ]);
+});
+
+it('rescues keys that would make the table too wide for upserts', async () => {
+  const route = await local.route('wide', { key: ['id'] });
+  await route.publish([Object.fromEntries([['id', 1], ...range(2_000, (n) => [`k${n}`, true])])]);
+  expect(await local.pipeline.query('SELECT _sluice_rescued FROM ingest.wide')).toMatchObject([
+    { _sluice_rescued: { k1999: 'true' } },
   ]);
 });
 

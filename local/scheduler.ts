@@ -1,13 +1,14 @@
 import { Cron } from 'croner';
 import { checkDeliverable, describeAnswer } from './kernel/courier.ts';
+import { HOUR_MS, MINUTE_MS } from './kernel/durations.ts';
 import { ApiError } from './kernel/errors.ts';
 import type { Kernel } from './kernel/index.ts';
 import type { Broker, Subscription } from './pubsub/broker.ts';
 import type { ScheduleSpec } from './resources.ts';
 
-const ATTEMPT_DEADLINE_MS = 30 * 60_000;
+const ATTEMPT_DEADLINE_MS = 30 * MINUTE_MS;
 const MIN_REST_MS = 10_000;
-const MAX_REST_MS = 3_600_000;
+const MAX_REST_MS = HOUR_MS;
 
 /** Cloud Scheduler. A failed firing is not retried: the next one takes its place. */
 export class Scheduler {

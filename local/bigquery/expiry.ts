@@ -1,9 +1,9 @@
+import { DAY_MS, HOUR_MS } from '../kernel/durations.ts';
 import { type Job, jobKey } from './jobs/job.ts';
 import type { Table } from './store/catalog.ts';
 import { quoteText } from './store/columns.ts';
 import type { Database, Transaction } from './store/database.ts';
 import { dropTable } from './store/tables.ts';
-import { DAY_MS, HOUR_MS } from './values/time.ts';
 import { streamKey, type WriteStream } from './write/streams.ts';
 
 const JOB_LIFETIME_MS = 180 * DAY_MS;

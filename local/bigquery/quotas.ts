@@ -1,6 +1,6 @@
 import type { Clock } from '../kernel/clock.ts';
+import { DAY_MS, HOUR_MS } from '../kernel/durations.ts';
 import { ApiError } from '../kernel/errors.ts';
-import { DAY_MS, HOUR_MS } from './values/time.ts';
 
 const tooFast = (what: string) => (): ApiError =>
   new ApiError('PERMISSION_DENIED', `Exceeded rate limits: too many ${what}.`, { reason: 'rateLimitExceeded' });

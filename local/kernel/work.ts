@@ -1,8 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Clock } from './clock.ts';
+import { DAY_MS } from './durations.ts';
 import { Heap } from './heap.ts';
 
-const WEEK_MS = 7 * 86_400_000;
+const WEEK_MS = 7 * DAY_MS;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export interface SettleOptions {

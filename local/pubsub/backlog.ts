@@ -1,11 +1,10 @@
 import type { Waiting } from '../kernel/dispatcher.ts';
+import { DAY_MS } from '../kernel/durations.ts';
 import { Heap } from '../kernel/heap.ts';
 import type { Kernel } from '../kernel/index.ts';
 import type { Journal } from '../kernel/journal.ts';
 import type { SubscriptionSpec } from '../resources.ts';
 import { type Message, publishTimeOf } from './message.ts';
-
-const DAY_MS = 86_400_000;
 
 export interface Settings extends SubscriptionSpec {
   /** What provisioned it; absent if a client created it. Eventarc's subscriptions push CloudEvents. */

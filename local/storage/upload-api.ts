@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { DAY_MS } from '../kernel/durations.ts';
 import { ApiError, check } from '../kernel/errors.ts';
 import { type HttpCall, parseJson, Reply } from '../kernel/http.ts';
 import type { Kernel } from '../kernel/index.ts';
@@ -10,7 +11,7 @@ import { toResource } from './resource.ts';
 import type { Store } from './store.ts';
 
 const MIN_CHUNK_BYTES = 256 * 1024;
-const SESSION_MS = 7 * 86_400_000;
+const SESSION_MS = 7 * DAY_MS;
 
 interface Upload {
   bucket: string;

@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { checkDeliverable, type Delivery, NO_ANSWER } from '../kernel/courier.ts';
 import { Dispatcher, MAX_IN_FLIGHT, type Waiting } from '../kernel/dispatcher.ts';
+import { DAY_MS } from '../kernel/durations.ts';
 import { ApiError } from '../kernel/errors.ts';
 import { Heap } from '../kernel/heap.ts';
 import type { Kernel } from '../kernel/index.ts';
 import type { Journal } from '../kernel/journal.ts';
 import type { QueueSpec } from '../resources.ts';
 
-export const DAY_MS = 86_400_000;
 export const MAX_DOUBLINGS = 16;
 
 export interface Task {

@@ -1,6 +1,7 @@
+import { DAY_MS } from '../kernel/durations.ts';
 import { check } from '../kernel/errors.ts';
 import { fromProtoTime, type ProtoTime } from '../kernel/proto-time.ts';
-import { DAY_MS, type Task } from './queue.ts';
+import type { Task } from './queue.ts';
 
 const MAX_TASK_BYTES = 1 << 20;
 

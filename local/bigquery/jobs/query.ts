@@ -1,3 +1,4 @@
+import { DAY_MS } from '../../kernel/durations.ts';
 import { invalid, invalidQuery, notImplemented } from '../errors.ts';
 import type { TableReference } from '../names.ts';
 import { runDdl } from '../sql/ddl.ts';
@@ -9,7 +10,6 @@ import { columnNames } from '../store/columns.ts';
 import { SqlError, type Transaction } from '../store/database.ts';
 import { destinationNeeds, writeDestination } from '../store/destination.ts';
 import { createTemporary, dropTable } from '../store/tables.ts';
-import { DAY_MS } from '../values/time.ts';
 import { BadValue } from '../values/value.ts';
 import type { JobRun, Outcome, QueryConfiguration } from './job.ts';
 

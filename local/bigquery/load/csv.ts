@@ -19,7 +19,7 @@ async function survey(file: SourceFile, options: LoadConfiguration): Promise<{ f
   const [first = [], ...rest] = (await sampleOf(cellsOf(file, options)))
     .slice(Math.max((given ?? 0) - 1, 0))
     .filter((cells) => Array.isArray(cells));
-  const typesOf = (rows: Cells[]) =>
+  const typesOf = (rows: Cells[]): Field['type'][] =>
     first.map((_, at) =>
       detectType(rows.flatMap((cells) => (markers.includes(cells[at] ?? '') ? [] : cells[at] || []))),
     );

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import type { Call } from '../../kernel/calls.ts';
+import { HOUR_MS } from '../../kernel/durations.ts';
 import { ApiError } from '../../kernel/errors.ts';
 import { toProtoTime } from '../../kernel/proto-time.ts';
 import { invalid } from '../errors.ts';
@@ -12,7 +13,6 @@ import { columnNames } from '../store/columns.ts';
 import type { Database, Transaction } from '../store/database.ts';
 import { pagesOf } from '../store/rows.ts';
 import { checkMerged, checkStoresRows, createTemporary } from '../store/tables.ts';
-import { HOUR_MS } from '../values/time.ts';
 import { STORAGE_CLIENT } from '../write/errors.ts';
 import { parseName } from '../write/streams.ts';
 import { type Encoder, encoderFor } from './encoders.ts';

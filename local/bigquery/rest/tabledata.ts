@@ -1,3 +1,4 @@
+import { MINUTE_MS } from '../../kernel/durations.ts';
 import { invalid } from '../errors.ts';
 import { datasetPath, type TableReference, tablePath, undecorated } from '../names.ts';
 import { selectFields } from '../schema/selection.ts';
@@ -7,7 +8,6 @@ import { settledRows } from '../store/partitions.ts';
 import { checkStoresRows, createTable } from '../store/tables.ts';
 import { parseJson } from '../values/json.ts';
 import { rowFromJson } from '../values/json-rows.ts';
-import { MINUTE_MS } from '../values/time.ts';
 import { attempt, BadValue, type Row } from '../values/value.ts';
 import type { Ingest } from '../write/ingest.ts';
 import { partitionGuard, streamedFields } from '../write/target.ts';

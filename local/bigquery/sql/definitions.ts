@@ -1,7 +1,7 @@
+import { DAY_MS } from '../../kernel/durations.ts';
 import { invalidQuery } from '../errors.ts';
 import type { Field } from '../schema/fields.ts';
 import type { TableSettings } from '../store/catalog.ts';
-import { DAY_MS } from '../values/time.ts';
 import { Cursor } from './cursor.ts';
 import type { Statement } from './statement.ts';
 import { flatten, is, isName, split, type Token } from './tokens.ts';
@@ -62,7 +62,7 @@ export async function options(statement: Statement, cursor: Cursor, before: Tabl
     const name = option.name().toLowerCase();
     option.expect('=');
     const sql = statement.sql(option.until());
-    const evaluate = async (expression = sql) =>
+    const evaluate = async <Value>(expression = sql): Promise<Value | undefined> =>
       JSON.parse((await statement.tx.column(`SELECT coalesce(to_json(${expression}), 'null')`))[0]!) ?? undefined;
     if (name === 'description' || name === 'location') settings[name] = await evaluate();
     else if (name === 'friendly_name') settings.friendlyName = await evaluate();

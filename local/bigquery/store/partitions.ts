@@ -1,6 +1,6 @@
+import { MINUTE_MS } from '../../kernel/durations.ts';
 import { invalid } from '../errors.ts';
 import { tableLabel } from '../names.ts';
-import { MINUTE_MS } from '../values/time.ts';
 import type { Table } from './catalog.ts';
 import { quoteName, quoteText, timestampLiteral } from './columns.ts';
 import type { Transaction } from './database.ts';

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { alreadyExists, invalid } from '../errors.ts';
 import { checkTableId, type TableReference, tableLabel, tablePath } from '../names.ts';
+import type { Quota } from '../quotas.ts';
 import { checkFields, type Field, findField } from '../schema/fields.ts';
 import { checkSettings, partitioningOf } from '../schema/settings.ts';
 import { defaultOf } from '../sql/defaults.ts';
@@ -16,7 +17,8 @@ export const RESULTS_DATASET = '_results';
 
 const newStorageName = (): string => `t_${randomUUID().replaceAll('-', '')}`;
 
-export const updateQuotaOf = (table: Table) => (isPartitioned(table) ? 'partitionedTableUpdates' : 'tableUpdates');
+export const updateQuotaOf = (table: Table): Quota =>
+  isPartitioned(table) ? 'partitionedTableUpdates' : 'tableUpdates';
 
 export function takeUpdate(tx: Transaction, table: Table): void {
   tx.quotas.take(updateQuotaOf(table), tablePath(table.reference));

@@ -1,3 +1,4 @@
+import { DAY_MS } from '../../kernel/durations.ts';
 import { invalid } from '../errors.ts';
 import { tableLabel } from '../names.ts';
 import { type Field, findField } from '../schema/fields.ts';
@@ -6,7 +7,6 @@ import { columnNames, quoteName, timestampLiteral } from '../store/columns.ts';
 import type { Transaction } from '../store/database.ts';
 import { rowsJson, rowsQuery, usedFields } from '../store/rows.ts';
 import { saveTable, storedFields, versionsOf } from '../store/tables.ts';
-import { DAY_MS } from '../values/time.ts';
 import { BadValue, type Row } from '../values/value.ts';
 
 const DELETES_REMEMBERED_MS = 2 * DAY_MS;

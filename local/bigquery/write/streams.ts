@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Call } from '../../kernel/calls.ts';
+import { MINUTE_MS } from '../../kernel/durations.ts';
 import { ApiError } from '../../kernel/errors.ts';
 import { invalid, notImplemented } from '../errors.ts';
 import { type TableReference, tablePath, undecorated } from '../names.ts';
@@ -8,7 +9,6 @@ import { columnNames, quoteText } from '../store/columns.ts';
 import type { Transaction } from '../store/database.ts';
 import { insertRows, rowsJson, rowsQuery } from '../store/rows.ts';
 import { checkStoresRows, storedFields } from '../store/tables.ts';
-import { MINUTE_MS } from '../values/time.ts';
 import type { Row } from '../values/value.ts';
 import { storageError } from './errors.ts';
 import { sameTable } from './ingest.ts';

@@ -1,8 +1,8 @@
+import { DAY_MS } from '../../kernel/durations.ts';
 import { invalid } from '../errors.ts';
 import { type Field, findField } from '../schema/fields.ts';
 import type { Table } from '../store/catalog.ts';
 import { checkDecorator, isIngestionTimed, partitionStart } from '../store/partitions.ts';
-import { DAY_MS } from '../values/time.ts';
 import { BadValue, type Row } from '../values/value.ts';
 
 /** The documentation says ten years, but the service has been seen to refuse more than five. */

@@ -1,6 +1,7 @@
-const DAY_MS = 86_400_000;
+import { DAY, MINUTE } from '../runtime/durations.ts';
+
 /** Zones change their offset only on a quarter hour, so one look-up serves the whole quarter. */
-const QUARTER_HOUR_MS = 900_000;
+const QUARTER_HOUR_MS = 15 * MINUTE;
 const REMEMBERED_OFFSETS = 100_000;
 
 /** An IANA time zone such as `Europe/Paris`. */
@@ -41,8 +42,8 @@ export class TimeZone {
 
   /** The offset for a wall-clock reading. Where clocks skip or repeat an hour, it is the one before the change. */
   offsetOfWallClock(wallClockMs: number): number {
-    const before = this.offsetAt(wallClockMs - DAY_MS);
-    const after = this.offsetAt(wallClockMs + DAY_MS);
+    const before = this.offsetAt(wallClockMs - DAY);
+    const after = this.offsetAt(wallClockMs + DAY);
     const holds = (offset: number): boolean => this.offsetAt(wallClockMs - offset) === offset;
     return before === after || holds(before) || !holds(after) ? before : after;
   }

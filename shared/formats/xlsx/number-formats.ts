@@ -1,12 +1,12 @@
 import { readNumber } from '../../json/decimal.ts';
 import { ExactNumber } from '../../json/exact-number.ts';
-import { LAST_SECOND, SECONDS_PER_DAY } from '../../types/calendar.ts';
+import { DAY, HOUR } from '../../runtime/durations.ts';
+import { LAST_SECOND } from '../../types/calendar.ts';
 import type { Cell } from '../table/rows.ts';
 
 /** Turns a stored number into a cell. Only its format tells a date or a padded code from a quantity. */
 export type NumberFormat = (stored: string) => Cell;
 
-const DAY_MS = SECONDS_PER_DAY * 1000;
 const EPOCH_1900 = Date.UTC(1899, 11, 30);
 const EPOCH_1904 = Date.UTC(1904, 0, 1);
 /** Excel counts a 29 February 1900, which never was. */
@@ -29,23 +29,23 @@ export const quantity: NumberFormat = (stored) => new ExactNumber(String(readNum
 function moment(is1904: boolean, showsDate: boolean, showsTime: boolean): NumberFormat {
   return (stored) => {
     const serial = Number(stored);
-    const epoch = is1904 ? EPOCH_1904 : EPOCH_1900 + (serial < PHANTOM_LEAP_DAY ? DAY_MS : 0);
-    const ms = epoch + Math.round(serial * DAY_MS);
+    const epoch = is1904 ? EPOCH_1904 : EPOCH_1900 + (serial < PHANTOM_LEAP_DAY ? DAY : 0);
+    const ms = epoch + Math.round(serial * DAY);
     if (serial < 0 || ms > LAST_SECOND * 1000) return quantity(stored);
     const iso = new Date(ms).toISOString().replace(/(?:\.000)?Z$/, '');
     if (!showsDate && serial < 1) return iso.slice(11);
-    return showsTime || ms % DAY_MS !== 0 ? iso : iso.slice(0, 10);
+    return showsTime || ms % DAY !== 0 ? iso : iso.slice(0, 10);
   };
 }
 
 /** A duration as it is shown, such as `36:30:00`. */
 const elapsed: NumberFormat = (stored) => {
-  const ms = Math.round(Math.abs(Number(stored)) * DAY_MS);
-  const rest = new Date(ms % DAY_MS)
+  const ms = Math.round(Math.abs(Number(stored)) * DAY);
+  const rest = new Date(ms % DAY)
     .toISOString()
     .slice(13)
     .replace(/(?:\.000)?Z$/, '');
-  return `${Number(stored) < 0 ? '-' : ''}${String(Math.floor(ms / 3_600_000)).padStart(2, '0')}${rest}`;
+  return `${Number(stored) < 0 ? '-' : ''}${String(Math.floor(ms / HOUR)).padStart(2, '0')}${rest}`;
 };
 
 export function numberFormat(code: string, is1904: boolean): NumberFormat {

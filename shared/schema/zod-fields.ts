@@ -24,6 +24,11 @@ export function unwrap(schema: z.core.$ZodType, side: 'in' | 'out'): ZodNode | u
   return 'innerType' in def ? (def.innerType as ZodNode) : undefined;
 }
 
+/** The schema of the keys that an object does not list, if it takes any. */
+export function otherKeysOf({ catchall }: z.core.$ZodObjectDef): z.core.$ZodType | undefined {
+  return catchall?._zod.def.type === 'never' ? undefined : catchall;
+}
+
 /** The columns of a zod object. `.meta({ bigquery: 'NUMERIC' })` on a field overrides its type. */
 export function zodFields(schema: z.core.$ZodType): Field[] {
   const { fields } = columnOf(schema, 'The schema', 0);
@@ -73,8 +78,7 @@ function typeOf(node: ZodNode, path: string, depth: number): ColumnType {
     }
     case 'object': {
       const entries = Object.entries(def.shape);
-      const takesAnyKey = def.catchall !== undefined && def.catchall._zod.def.type !== 'never';
-      if (entries.length === 0 || depth >= DEEPEST_RECORD || (takesAnyKey && depth > 0)) return { type: 'JSON' };
+      if (entries.length === 0 || depth >= DEEPEST_RECORD || (otherKeysOf(def) && depth > 0)) return { type: 'JSON' };
       const names = claimNames(Object.keys(def.shape));
       return {
         type: 'RECORD',

@@ -6,9 +6,10 @@ import { asJson, isJsonObject, type JsonObject } from '../json/value.ts';
 import { spellTimestamp } from '../types/calendar.ts';
 import { holdsExactly } from '../types/conversions.ts';
 import { toFloat64 } from '../types/numbers.ts';
+import { Nearest } from '../types/stored.ts';
 import { TimeZone } from '../types/time-zone.ts';
 import { toTimestamp } from '../types/times.ts';
-import { unwrap, type ZodNode } from './zod-fields.ts';
+import { otherKeysOf, unwrap, type ZodNode } from './zod-fields.ts';
 
 /** What one row's preparation found. */
 export interface Notes {
@@ -63,7 +64,7 @@ function compile(node: ZodNode): Prepare {
       return (value, notes) => {
         const micros = toUtcTimestamp(value);
         if (micros === undefined) return value;
-        const date = new Date(typeof micros === 'object' ? (value as string) : spellTimestamp(micros as number));
+        const date = new Date(spellTimestamp((micros instanceof Nearest ? micros.value : micros) as number | bigint));
         return standIn(value, date, notes);
       };
     case 'array': {
@@ -103,8 +104,8 @@ function membersOf(node: ZodNode): { known: [string, z.core.$ZodType][]; other?:
     return { known: parts.flatMap(({ known }) => known), other: parts.find(({ other }) => other)?.other };
   }
   if (def.type !== 'object') return { known: [], other: asItIs };
-  const takesAnyKey = def.catchall !== undefined && def.catchall._zod.def.type !== 'never';
-  return { known: Object.entries(def.shape), other: takesAnyKey ? preparer(def.catchall!) : undefined };
+  const other = otherKeysOf(def);
+  return { known: Object.entries(def.shape), other: other && preparer(other) };
 }
 
 function objectPreparer(node: ZodNode): Prepare {

@@ -5,6 +5,7 @@ import { ExactNumber } from 'bq-sluice';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import * as z from 'zod';
 import { stringifyJson } from '../../shared/json/stringify.ts';
+import { declareSchema } from '../../shared/schema/declared.ts';
 import { range, usePipeline } from '../support/pipeline.ts';
 
 const local = usePipeline();
@@ -131,6 +132,13 @@ describe('a zod schema', () => {
       { reason: 'invalid-value', field: 'price' },
     ]);
     expect(await local.pipeline.rows('zod_exact')).toMatchObject([{ ...row, kind: 'a' }]);
+  });
+
+  it('shows its checks the right instant of a time that has more than microseconds', () => {
+    const { validate } = declareSchema(z.object({ at: z.date().transform(String).pipe(z.string()) }));
+    expect(validate({ at: '2024-01-02T03:04:05.1234567+01' }, false)).toEqual({
+      at: String(new Date('2024-01-02T02:04:05Z')),
+    });
   });
 
   it('takes the dates and bigints of a program as they are', async () => {

@@ -14,5 +14,7 @@ export async function checkDeployment(manifest: Manifest, access: Access): Promi
     checkPermissions(manifest, inspector),
     checkPushRates(manifest, inspector),
   ]);
-  return inspector.findings.sort((one, other) => one.message.localeCompare(other.message, 'en'));
+  // Buckets of one project share an agent, and so a missing grant.
+  const distinct = new Map(inspector.findings.map((finding) => [finding.message, finding]));
+  return [...distinct.values()].sort((one, other) => one.message.localeCompare(other.message, 'en'));
 }

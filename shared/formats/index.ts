@@ -44,7 +44,6 @@ export function formatOf(name: string, options: FormatOptions = {}): SourceForma
   throw new FileRefusal(
     `The extension of "${name}" is not one of csv, tsv, txt, json, ndjson, jsonl, xlsx, parquet, avro or orc. ` +
       'Save it in one of those formats, or set `sourceFormat`.',
-    'sourceFormat',
   );
 }
 

@@ -1,17 +1,8 @@
 import { SluiceError } from '../errors.ts';
-import type { FormatOptions } from './options.ts';
 
 /** The file as a whole is damaged, ambiguous or too large. Reading it again with the same options cannot help. */
 export class FileRefusal extends SluiceError {
   override readonly name = 'FileRefusal';
-
-  /** @param option The option that settles it, if one does. */
-  constructor(
-    message: string,
-    readonly option?: keyof FormatOptions,
-  ) {
-    super(message);
-  }
 
   /** The message for a route that redacts. What a message quotes from its file, it quotes as ` ("text")`. */
   get withoutContent(): string {

@@ -17,7 +17,7 @@ function detect(bytes: Buffer): string {
 /** Call the result with each block, then with none. */
 function decoderFor(encoding: string): (block?: Buffer) => string {
   if (!iconv.encodingExists(encoding)) {
-    throw new FileRefusal(`There is no encoding called "${encoding}". Correct \`encoding\`.`, 'encoding');
+    throw new FileRefusal(`There is no encoding called "${encoding}". Correct \`encoding\`.`);
   }
   const decoder = iconv.getDecoder(encoding, { fatal: true });
   return (block) => {
@@ -27,7 +27,6 @@ function decoderFor(encoding: string): (block?: Buffer) => string {
       throw new FileRefusal(
         `The file is truncated, or holds bytes that are not ${encoding}. ` +
           'Set `encoding` to the one that it has, or save it as UTF-8.',
-        'encoding',
       );
     }
   };
@@ -49,10 +48,7 @@ export async function* readText(
   let isFirst = true;
   for await (const block of plainBlocks(bytes)) {
     if (isFirst && NOT_TEXT.test(block.toString('hex', 0, 8))) {
-      throw new FileRefusal(
-        'The file is binary, not text. Set `sourceFormat`, or correct its extension.',
-        'sourceFormat',
-      );
+      throw new FileRefusal('The file is binary, not text. Set `sourceFormat`, or correct its extension.');
     }
     isFirst = false;
     // ASCII reads the same in every encoding but UTF-16 and UTF-32, which put a zero beside each character.

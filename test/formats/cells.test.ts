@@ -57,8 +57,8 @@ describe('a column', () => {
     ['24/01/15', { dateOrder: 'YMD' }, '2024-01-15'],
     ['1.234', { decimalSeparator: ',' }, 1234],
   ] as const)('of %j is refused until %j settles it', async (cell, options, value) => {
-    const { option, message } = await refusal('a.tsv', tableOf([cell]));
-    expect([option]).toEqual(Object.keys(options));
+    const { message } = await refusal('a.tsv', tableOf([cell]));
+    expect(message).toContain(`Set \`${Object.keys(options)}\``);
     expect(message).toContain(`"${cell}" in column "v" on line 2`);
     expect((await column([cell], options))[1]).toEqual([value]);
   });

@@ -68,7 +68,7 @@ describe('an unclear header', () => {
     ['Printed,2024-01-05\nname,town\nAnn,Rome\nBob,Oslo\n', 'skipLeadingRows'],
     ['a,b\n1,2\n3,4\n\nc,d,e\n5,6,7\n8,9,10\n11,12,13\n', 'skipLeadingRows'],
   ])('refuses %j and names %s', async (content, option) => {
-    expect(await refusal('a.csv', content)).toMatchObject({ option, message: expect.stringContaining(option) });
+    expect(/`(\w+)`/.exec((await refusal('a.csv', content)).message)[1]).toBe(option);
   });
 
   it('is settled by the options', async () => {

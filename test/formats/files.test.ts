@@ -39,7 +39,7 @@ describe('an encoding', () => {
   it('can be named', async () => {
     const { rows } = await read('a.csv', encoded('id,name\n1,Łódź\n', 'cp1250'), { encoding: 'windows-1250' });
     expect(rows).toEqual([{ id: 1, name: 'Łódź' }]);
-    expect((await refusal('a.csv', 'a\n', { encoding: 'runes' })).option).toBe('encoding');
+    expect((await refusal('a.csv', 'a\n', { encoding: 'runes' })).message).toContain('Correct `encoding`');
   });
 });
 

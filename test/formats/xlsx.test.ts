@@ -66,12 +66,9 @@ describe('a workbook', () => {
 
   it('with two tables needs `sheet`', async () => {
     const file = workbook({ may: TABLE.slice(0, 2), june: TABLE });
-    expect(await refusal('a.xlsx', file)).toMatchObject({
-      option: 'sheet',
-      message: expect.stringContaining('"june"'),
-    });
+    expect((await refusal('a.xlsx', file)).message).toContain('"june". Set `sheet`');
     for (const sheet of ['June', 2]) expect((await read('a.xlsx', file, { sheet })).rows).toEqual(ROWS);
-    expect((await refusal('a.xlsx', file, { sheet: 'july' })).option).toBe('sheet');
+    expect((await refusal('a.xlsx', file, { sheet: 'july' })).message).toContain('Set `sheet`');
   });
 
   it.each([

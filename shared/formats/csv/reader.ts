@@ -14,10 +14,7 @@ const OTHER_FORMAT = /^\s*(?:<!doctype|<html|<\?xml|(?:\[\s*)?\{\s*")/i;
 export async function openCsv(texts: () => AsyncIterable<string>, options: FormatOptions): Promise<FileReader> {
   const head = await readHead(texts());
   if (!options.sourceFormat && OTHER_FORMAT.test(head)) {
-    throw new FileRefusal(
-      'The file holds JSON, HTML or XML, not CSV. Correct its extension, or set `sourceFormat`.',
-      'sourceFormat',
-    );
+    throw new FileRefusal('The file holds JSON, HTML or XML, not CSV. Correct its extension, or set `sourceFormat`.');
   }
   const newline = newlineOf(head);
   const { quote = '"', allowQuotedNewlines = true } = options;

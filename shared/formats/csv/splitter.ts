@@ -59,7 +59,6 @@ export class RowSplitter implements Splitter<Row> {
       throw new FileRefusal(
         `A quote on line ${this.line} never closes, so the file is truncated or corrupt. ` +
           'If quotes are ordinary text in it, set `quote` to "".',
-        'quote',
       );
     }
     if (unended) rows.at(-1)!.unended = true;

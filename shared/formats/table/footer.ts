@@ -46,7 +46,6 @@ export function findFooter(tail: Row[], layout: Layout, options: FormatOptions):
     throw new FileRefusal(
       `The file seems truncated: it ends in the middle of line ${last.line} ("${textOf(last).slice(0, 80)}"). ` +
         'Upload it again, or set `allowJaggedRows` if rows may leave out cells.',
-      'allowJaggedRows',
     );
   }
   return { data, notes };

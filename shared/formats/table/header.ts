@@ -48,14 +48,12 @@ function checkRivals(header: Candidate, candidates: Candidate[], rows: Candidate
   if (rival) {
     throw new FileRefusal(
       `The header may be on line ${line} or on line ${rival.row.line}. Set \`skipLeadingRows\` to the one that it is on.`,
-      'skipLeadingRows',
     );
   }
   if (rows.filter(({ row, filled }) => row.line < line && filled > 1 && startsWithDigit(row.cells[0])).length > 1) {
     throw new FileRefusal(
       `The file seems to hold two tables: there is data above the header on line ${line}. ` +
         `Split it, or set \`skipLeadingRows\` to ${line} to load only the lower one.`,
-      'skipLeadingRows',
     );
   }
 }
@@ -87,7 +85,6 @@ export function findHeader({ sample, ragged }: Grid, likeness: (row: Row) => Lik
   throw new FileRefusal(
     `The file seems to have no header: line ${first.line} looks like data ("${textOf(first).slice(0, 80)}"). ` +
       `Name the columns with \`columnNames\`, or set \`skipLeadingRows\` to ${first.line} if that line is the header.`,
-    'columnNames',
   );
 }
 

@@ -80,7 +80,6 @@ export class Profile {
     throw new FileRefusal(
       `A number ("${this.examples[column]}") is ambiguous: its mark may set off decimals or thousands. ` +
         'Set `decimalSeparator` to "." or ",".',
-      'decimalSeparator',
     );
   }
 
@@ -94,7 +93,6 @@ export class Profile {
     throw new FileRefusal(
       `A date ("${this.examples[column]}") is ambiguous: nothing shows the order of day, month and year. ` +
         'Set `dateOrder` to "DMY", "MDY" or "YMD".',
-      'dateOrder',
     );
   }
 

@@ -30,7 +30,7 @@ function chosenSheet({ sheets }: Workbook, choice: string | number): Sheet {
   const isCalled = ({ name }: Sheet): boolean => name.toLowerCase() === String(choice).toLowerCase();
   const sheet = typeof choice === 'number' ? sheets[choice - 1] : sheets.find(isCalled);
   if (sheet) return sheet;
-  throw new FileRefusal(`The workbook has no sheet "${choice}". Set \`sheet\` to one of ${namesOf(sheets)}.`, 'sheet');
+  throw new FileRefusal(`The workbook has no sheet "${choice}". Set \`sheet\` to one of ${namesOf(sheets)}.`);
 }
 
 /** The one visible sheet that holds a table or, failing that, anything at all. */
@@ -46,7 +46,6 @@ async function evidentSheet(workbook: Workbook): Promise<Sheet> {
   if (candidates.length <= 1) return candidates[0] ?? workbook.sheets[0]!;
   throw new FileRefusal(
     `The workbook has several filled sheets: ${namesOf(candidates)}. Set \`sheet\` to the one to load.`,
-    'sheet',
   );
 }
 

@@ -4,7 +4,7 @@ const RESERVED_PREFIX = /^(?:_table_|_file_|_partition|_row_timestamp|__root__|_
 /** Leaves room for a prefix and a collision number within BigQuery's 300 characters. */
 const LONGEST_NAME = 280;
 const LONGEST_DESCRIPTION = 1024;
-const SOURCE_KEY = /Source key: ("(?:[^"\\]|\\.)*")/;
+const SOURCE_KEY = /Source key: ("(?:[^"\\\n]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})*")/;
 const HOLDS_NUMBERS = 'Numbers too long for BIGNUMERIC, as text.';
 
 /** The legal column name closest to a key. Letters of any script are kept. */

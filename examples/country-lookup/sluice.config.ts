@@ -10,7 +10,7 @@ export default defineConfig({
       from: { topic: 'visits' },
       table: 'visits',
       lookups: ['countries'],
-      transform: ({ body, lookups }) => ({ ...body, country: lookups.countries.get(body.code)?.name ?? 'Unknown' }),
+      transform: ({ body, lookups }) => ({ ...body, country: lookups.countries!.get(body.code)?.name ?? 'Unknown' }),
     },
   ],
 });

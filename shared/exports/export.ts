@@ -53,10 +53,10 @@ export async function exportRows(
 }
 
 async function writeText(instance: Instance, options: Export, onProgress?: OnProgress): Promise<ExportReport> {
-  const { to, format, raw, header, delimiter = delimiterOf(to), id: _id, ...read } = options;
+  const { to, format, raw, header, delimiter = delimiterOf(to), id, ...read } = options;
   let rows = 0;
   const write = async (sink: Writable): Promise<void> => {
-    const { fields, batches } = withReports(await openRead(instance, read), (count, totalRows) => {
+    const { fields, batches } = withReports(await openRead(instance, read, id), (count, totalRows) => {
       rows = count;
       onProgress?.(count, totalRows);
     });

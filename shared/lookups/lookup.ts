@@ -9,7 +9,7 @@ export interface Lookup<Row = UntypedBody> {
   /**
    * The row with a key, given a value for each key column. Values are compared as text, so `7` finds `'7'`.
    *
-   * @example event.lookups.countries.get(event.body.country)?.name
+   * @example event.lookups.countries!.get(event.body.country)?.name
    */
   get(...key: unknown[]): Row | undefined;
 }

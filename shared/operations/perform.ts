@@ -1,11 +1,13 @@
-import { ConfigError } from '../errors.ts';
+import { ConfigError, SluiceError } from '../errors.ts';
 import { exportRows } from '../exports/export.ts';
+import type { ExportOptions } from '../exports/options.ts';
 import { Jobs } from '../jobs/jobs.ts';
 import { stringifyJson } from '../json/stringify.ts';
 import type { JsonObject } from '../json/value.ts';
 import { MiB } from '../limits.ts';
 import type { ReadOptions } from '../reads/options.ts';
 import { openRead } from '../reads/read.ts';
+import { SECOND } from '../runtime/durations.ts';
 import type { Instance } from '../runtime/instance.ts';
 import { runRoute } from '../sources/run.ts';
 import { updateTable } from '../updates/update.ts';
@@ -28,7 +30,16 @@ async function readAll(instance: Instance, options: ReadOptions): Promise<object
   return { fields, rows };
 }
 
-const OTHERS = { read: readAll, export: exportRows, update: updateTable, run: runRoute };
+/** Text that streams into one object cannot be resumed, so a task that was cut off would start it again for ever. */
+function exportInTime(instance: Instance, options: ExportOptions): Promise<object> {
+  const deadline = performance.now() + (LEG_SECONDS + 90) * SECOND;
+  return exportRows(instance, options, () => {
+    if (performance.now() > deadline)
+      throw new SluiceError('The export takes too long for one object. Put a * in its name, to get numbered files.');
+  });
+}
+
+const OTHERS = { read: readAll, export: exportInTime, update: updateTable, run: runRoute };
 
 export function takes(name: OperationName, option: string): boolean {
   return option in OPERATION_OPTIONS[name].shape;

@@ -22,6 +22,7 @@ export interface Errand {
   since: number;
 }
 
+const QUESTIONS = new Set(['read', 'results', 'estimate', 'get']);
 const OPERATION_TASK: TaskKind<Errand> = { kind: 'operation', runsIn: 'jobs' };
 
 export function bookErrand(instance: Instance, errand: Errand): Promise<void> {
@@ -45,6 +46,7 @@ export const runErrand = handle(OPERATION_TASK, async (instance, errand) => {
   const { id, time, schedule, since } = errand;
   try {
     const { name, options } = parseOperation(requestOf(instance, errand));
+    if (QUESTIONS.has(name)) throw new ConfigError(`Nobody would hear the answer to "${name}". Ask it over HTTP.`);
     const defaults = { ...(takes(name, 'id') && { id }), ...(takes(name, 'time') && { time: new Date(time) }) };
     // These two serve a caller who waits.
     const { timeoutSeconds: _timeout, onError: _onError, ...asked } = options;

@@ -2,6 +2,7 @@ import { parseOptions } from '../config/parse-options.ts';
 import { ConfigError } from '../errors.ts';
 import { jobRequest, newJobId, patience } from '../jobs/request.ts';
 import { runJob } from '../jobs/run.ts';
+import { fingerprintOf } from '../jobs/submit.ts';
 import type { JsonObject } from '../json/value.ts';
 import { queryConfiguration } from '../queries/query.ts';
 import type { Instance } from '../runtime/instance.ts';
@@ -14,13 +15,17 @@ import { firstRows, type RowSet } from './row-set.ts';
 import { isOrdered, pickColumns, queryOf, requireTable, storesItsRows } from './selection.ts';
 import { readSnapshotFile, takeSnapshot, temporaryFolder } from './snapshot.ts';
 
-type Read = ReturnType<typeof readOptions.parse>;
+type Read = ReturnType<typeof readOptions.parse> & { id: string };
 
 const STREAMS = 4;
 
-/** Begins to read a table, a view or a query's result. The caller must go on to read `batches`, at least in part. */
-export async function openRead(instance: Instance, given: ReadOptions): Promise<RowSet> {
-  const options = parseOptions(readOptions, given, 'The read');
+/**
+ * Begins to read a table, a view or a query's result. The caller must go on to read `batches`, at least in part.
+ *
+ * @param id Names its query, so that a caller whose wait ran out can come back to the same one.
+ */
+export async function openRead(instance: Instance, given: ReadOptions, id = newJobId()): Promise<RowSet> {
+  const options = { ...parseOptions(readOptions, given, 'The read'), id };
   const schema = options.schema === undefined ? undefined : await outputSchemaOf(instance, options.schema);
   // A query keeps its order only if nothing is selected from it.
   if (options.table !== undefined) options.columns ??= schema?.columns;
@@ -41,7 +46,8 @@ async function readByStreams(instance: Instance, options: Read, check = (set: Ro
     location ??= resource.location;
   }
   const query = queryConfiguration(instance, queryOf(instance, options));
-  const job = await runJob(instance, jobRequest(newJobId(), { ...options, location }, { query }), patience(options)());
+  const request = { ...jobRequest(options.id, { ...options, location }, { query }), fingerprint: fingerprintOf(query) };
+  const job = await runJob(instance, request, patience(options)());
   const { destinationTable } = job.configuration!.query!;
   if (!destinationTable) throw new ConfigError('The statement ran, but it gives no rows to read. Use a SELECT.');
   // BigQuery keeps the result in a hidden table for a day, at no charge.
@@ -53,7 +59,7 @@ async function readByStreams(instance: Instance, options: Read, check = (set: Ro
 async function readByExport(instance: Instance, options: Read, check = (set: RowSet) => set): Promise<RowSet> {
   const { folder, cleanUp } = temporaryFolder(instance);
   try {
-    const { fields, totalRows, uris } = await takeSnapshot(instance, { ...options, id: newJobId() }, folder);
+    const { fields, totalRows, uris } = await takeSnapshot(instance, options, folder);
     async function* batches(): AsyncGenerator<JsonObject[]> {
       try {
         for (const uri of uris) yield* readSnapshotFile(instance, fields, uri);

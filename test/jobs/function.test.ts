@@ -68,6 +68,15 @@ describe('the jobs function', () => {
     expect(await call({ operation: 'get', jobId: id })).toMatchObject({ state: 'succeeded' });
   });
 
+  it('comes back to the same query when an export is repeated under its id', async () => {
+    await local.numbers('slow', 2);
+    const request = { operation: 'export', query: 'SELECT n FROM slow', to: `gs://${BUCKET}/slow.csv`, id: 'slow' };
+    await local.pipeline.client.export({ query: request.query, to: request.to, id: 'slow' });
+    await local.sql('INSERT slow VALUES (3)');
+    local.pipeline.cloud.clock.advance(60_000);
+    expect(await call(request)).toMatchObject({ status: 200, rows: 2 });
+  });
+
   it('does what a message asks once, through repeats and outages, and logs what cannot be done', async () => {
     await local.numbers('asked', 1);
     local.fault({ kind: 'repeat', service: 'delivery', times: 4 });

@@ -88,6 +88,8 @@ function* otherNeeds(name: FunctionName, config: Config, deployment: Deployment)
     for (const bucket of [stagingBucket, ...jobBuckets, ...buckets.map((landing) => landing.name)])
       yield ['storage.legacyBucketReader', 'bucket', bucket];
   }
+  // It loads rows that are too large to stream, and a load job reads its bucket's settings.
+  if (name === 'tasks') yield ['storage.legacyBucketReader', 'bucket', stagingBucket];
   for (const file of schemaFilesOf(config))
     if (file.startsWith('gs://')) yield ['storage.objectViewer', 'bucket', parseObjectUri(file).bucket];
   for (const topic of publishes) yield ['pubsub.publisher', 'topic', topic];

@@ -1,7 +1,7 @@
 import type { Config } from '../config/config.ts';
 import { PAYLOAD_PREFIX } from '../dead-letters/table.ts';
+import { TEMPORARY_PREFIX } from '../google/storage.ts';
 import { STAGED_FILES_PREFIX } from '../loads/records.ts';
-import { TEMPORARY_PREFIX } from '../reads/snapshot.ts';
 import { RUNS_PREFIX } from '../sources/ledger.ts';
 import type { Deployment, FunctionName } from './deployment.ts';
 import { planGrants } from './grants.ts';

@@ -6,6 +6,9 @@ import { ignore } from './failures.ts';
 import { insist } from './insist.ts';
 import { bodyOf, callStorage, objectPath } from './storage-call.ts';
 
+/** In the staging bucket: files that are needed only while one call lasts. */
+export const TEMPORARY_PREFIX = 'tmp/';
+
 async function openStorage({ access }: Instance): Promise<Storage> {
   const { Storage } = await import('@google-cloud/storage');
   const auth = await access.auth();

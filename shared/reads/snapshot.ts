@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { deleteFolder, objectUri, parseObjectUri, storageOf } from '../google/storage.ts';
+import { deleteFolder, objectUri, parseObjectUri, storageOf, TEMPORARY_PREFIX } from '../google/storage.ts';
 import type { OnceOptions } from '../jobs/options.ts';
 import { Leftovers } from '../jobs/temporary.ts';
 import { parseJson } from '../json/parse.ts';
@@ -19,9 +19,6 @@ export interface Snapshot {
   totalRows: number;
   uris: string[];
 }
-
-/** In the staging bucket: files that are needed only while one call lasts. */
-export const TEMPORARY_PREFIX = 'tmp/';
 
 /** Closing the instance cleans up too, and the bucket's lifecycle rule removes whatever a crash leaves. */
 export function temporaryFolder(instance: Instance): { folder: string; cleanUp(): Promise<void> } {

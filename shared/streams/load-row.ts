@@ -3,7 +3,7 @@ import { Fitter } from '../encoding/fitter.ts';
 import { JsonSink } from '../encoding/json-sink.ts';
 import { messageOf } from '../errors.ts';
 import { classify } from '../google/failures.ts';
-import { createObject, deleteObject, objectUri } from '../google/storage.ts';
+import { createObject, deleteObject, objectUri, TEMPORARY_PREFIX } from '../google/storage.ts';
 import { JobError } from '../jobs/job.ts';
 import { runJob } from '../jobs/run.ts';
 import { Refusal, Setback, WRITTEN } from '../pipeline/outcome.ts';
@@ -11,7 +11,6 @@ import { MINUTE } from '../runtime/durations.ts';
 import type { LiveTable } from '../tables/live-table.ts';
 import { tableReference } from '../tables/table-ref.ts';
 import type { TableState } from '../tables/table-state.ts';
-import { STAGED_PREFIX } from '../tasks/queue.ts';
 import type { PendingRow } from './pending-row.ts';
 
 const LOAD_WITHIN_MS = 5 * MINUTE;
@@ -27,7 +26,7 @@ export async function loadRow(
   partition: string | undefined,
 ): Promise<void> {
   const id = `sluice_row_${randomUUID()}`;
-  const staged = { bucket: instance.deployment.stagingBucket, name: STAGED_PREFIX + id };
+  const staged = { bucket: instance.deployment.stagingBucket, name: TEMPORARY_PREFIX + id };
   const load = {
     destinationTable: tableReference({ ...ref, table: partition ? `${ref.table}$${partition}` : ref.table }),
     sourceUris: [objectUri(staged)],

@@ -100,6 +100,13 @@ it('runs sources, exports, loads and backfills in the jobs bundle', async () => 
   expect(await pipeline.rows('visits')).toMatchObject([{ country: 'Portugal' }]);
 });
 
+it('loads a row that is too large to stream in the tasks bundle', async () => {
+  const { pipeline } = bundled;
+  await pipeline.post('github', { action: 'large', text: 'x'.repeat(9_600_000) });
+  const sql = "SELECT LENGTH(text) AS size FROM hooks.github WHERE action = 'large'";
+  expect(await pipeline.query(sql)).toEqual([{ size: 9_600_000 }]);
+});
+
 it('made no call that its account may not make', () => {
   const refused = needs.filter(
     (need) => !manifest.grants.some((grant) => grant.to === need.by && allows(grant, need, manifest)),

@@ -27,7 +27,7 @@ export function addFilterOptions(command: Command): Command {
     .option('--since <time>', 'only those that failed since: 30m, 2h, 7d, or a date or time, in UTC by default', moment)
     .option('--until <time>', 'only those that failed before', moment)
     .option('--id <id...>', 'only these')
-    .option('--contains <text>', 'only those whose payload or attributes hold this text', filled)
+    .option('--contains <text>', 'only those whose payload, attributes or message hold this text', filled)
     .option('--limit <n>', 'only the oldest n', wholeNumber);
 }
 

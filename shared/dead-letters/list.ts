@@ -74,7 +74,7 @@ export async function* readDeadLetters(
   filter: DeadLetterFilter = {},
 ): AsyncGenerator<ListedDeadLetter> {
   const found = await matching(instance, filter);
-  if (!found) return;
+  if (!found || filter.limit === 0) return;
   const { params } = found;
   const limit = filter.limit === undefined || filter.contains ? '' : `LIMIT ${Math.floor(filter.limit)}`;
   const sql = `SELECT * ${found.sql} ORDER BY failed_at, source_id, record_index, id ${limit}`;

@@ -110,6 +110,7 @@ describe('dead letters', () => {
       column(await pipeline.deadLetters({ route: 'sorted', ...filter }), 'reason').sort();
     expect(await reasons({ until: since })).toEqual(['type-mismatch']);
     expect(await reasons({ since, table: 'sorted' })).toEqual(['unknown-field']);
+    expect(await purgeDeadLetters(pipeline.instance, { contains: 'ana@example.com', limit: 0 })).toBe(0);
     expect(await purgeDeadLetters(pipeline.instance, { contains: 'ana@example.com' })).toBe(1);
     expect(await purgeDeadLetters(pipeline.instance, { route: 'sorted', reason: 'type-mismatch' })).toBe(1);
     expect(await reasons({})).toEqual(['unknown-field']);

@@ -8,7 +8,7 @@ import type { Cell, Grid } from './protocol.ts';
 
 export const MOST_ROWS = 200;
 /** A click should not run up a bill. */
-const MOST_GIB_BILLED = 10;
+export const MOST_GIB_BILLED = 10;
 const NUMBER_TYPE = /^(?:INT64|FLOAT64|(?:BIG)?NUMERIC)$/;
 
 /** Runs a query, and gives its first rows. */

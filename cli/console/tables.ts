@@ -7,7 +7,7 @@ import { type Field, standardFields, TIME_COLUMN } from '../../shared/schema/fie
 import { requireTable, summarizeTables } from '../../shared/tables/catalog.ts';
 import { parseTableSpec, sqlName, type TableRef } from '../../shared/tables/table-ref.ts';
 import type { ConsoleTarget } from './api.ts';
-import { gridOf, queryGrid } from './grid.ts';
+import { gridOf, MOST_GIB_BILLED, queryGrid } from './grid.ts';
 import type { Grid, TableEntry, TableView } from './protocol.ts';
 import type { Api } from './server.ts';
 
@@ -38,7 +38,7 @@ export function tablesApi(target: ConsoleTarget): Api {
 async function latestRows(instance: Instance, ref: TableRef): Promise<Grid> {
   const newest = `ORDER BY ${TIME_COLUMN} DESC LIMIT ${SHOWN_ROWS}`;
   const sql = `SELECT MIN(${TIME_COLUMN}) AS since FROM (SELECT ${TIME_COLUMN} FROM ${sqlName(ref)} ${newest})`;
-  const [found] = await queryRows(instance, { sql });
+  const [found] = await queryRows(instance, { sql, maxGiBBilled: MOST_GIB_BILLED });
   if (!found?.since) return firstRows(instance, ref);
   const query = `SELECT * FROM ${sqlName(ref)} WHERE ${TIME_COLUMN} >= @since ${newest}`;
   return queryGrid(instance, { query, params: { since: new Date(found.since as string) } });

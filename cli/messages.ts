@@ -71,19 +71,19 @@ function tooLarge(subject: string): SluiceError {
 
 function isJson(bytes: Buffer): boolean {
   try {
-    JSON.parse(new TextDecoder().decode(bytes));
+    JSON.parse(bytes.toString());
     return true;
   } catch {
     return false;
   }
 }
 
-/** Undoes gzip, and the UTF-16 in which PowerShell saves files, where a line does not end at the byte 0x0a. */
+/** Undoes gzip, a byte order mark, and the UTF-16 in which PowerShell saves files, where a line does not end at the byte 0x0a. */
 async function utf8Blocks(input: AsyncIterable<Buffer>): Promise<AsyncIterable<Buffer>> {
   const blocks = plainBlocks(input);
   const { value: first = Buffer.alloc(0) } = await blocks.next();
   const all = (async function* (): AsyncGenerator<Buffer> {
-    yield first;
+    yield first.subarray(first.toString('hex', 0, 3) === 'efbbbf' ? 3 : 0);
     yield* blocks;
   })();
   if (!/^(?:fffe|feff)$/.test(first.toString('hex', 0, 2))) return all;

@@ -96,6 +96,10 @@ describe('the messages in a file', () => {
     ]);
   });
 
+  it('do not include a blank line after a byte order mark', async () => {
+    expect(await read('a.ndjson', '\ufeff\r\n{"a":1}')).toEqual([[2, '{"a":1}']]);
+  });
+
   it.each(['a.json', 'a.ndjson', '-'])('are one if %s is one value, even a broken one', async (name) => {
     for (const text of ['{\n  "a": 1\n}', '[{"a": 1},\n{"a": 2}]', '{\n  "a": [\n    {}\n  ],\n}'])
       expect(await read(name, `${text}\n`)).toEqual([[1, text]]);

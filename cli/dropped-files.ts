@@ -4,14 +4,11 @@ import { basename, normalize, sep } from 'node:path';
 import type { Command } from 'commander';
 import type { Config } from '../shared/config/config.ts';
 import { ConfigError } from '../shared/errors.ts';
-import type { Explanation } from '../shared/explain/index.ts';
-import { explainFile } from '../shared/files/explain.ts';
 import { NamePattern } from '../shared/files/name-pattern.ts';
 import type { SourceFile } from '../shared/formats/index.ts';
-import type { Instance } from '../shared/runtime/instance.ts';
-import type { MessageOptions } from './messages.ts';
 import { openInput } from './open-input.ts';
 import { chooseSource } from './sources.ts';
+
 export interface DropOptions {
   bucket?: string;
   table?: string;
@@ -29,7 +26,7 @@ export function bucketOf(config: Config, { bucket: named }: DropOptions): string
 }
 
 /** With no folder given, the first that a route takes of `NAME`, `STEM/NAME` and the path as it was typed. */
-export function objectNameOf(config: Config, path: string, options: DropOptions): string {
+function objectNameOf(config: Config, path: string, options: DropOptions): string {
   const name = basename(path);
   const folder = options.folder ?? options.table;
   if (folder !== undefined) return [...folder.split('/').filter(Boolean), name].join('/');
@@ -49,23 +46,4 @@ export async function localFile(config: Config, path: string, options: DropOptio
   const about = await stat(path);
   if (!about.isFile()) throw unseekable;
   return { name: objectNameOf(config, path, options), size: about.size, open: () => createReadStream(path) };
-}
-
-type ExplainOptions = DropOptions & MessageOptions & { route?: string };
-
-/** JSON could be messages or a file. It is taken for messages unless the options or the config say otherwise. */
-export function isForBucket({ routes }: Config, path: string, options: ExplainOptions): boolean {
-  const { bucket, folder, topic, attribute, route } = options;
-  if (route !== undefined) return routes.some(({ name, from }) => name === route && 'bucket' in from);
-  if (bucket !== undefined || folder !== undefined) return true;
-  if (topic !== undefined || attribute !== undefined || path === '-') return false;
-  const has = (source: string): boolean => routes.some(({ from }) => source in from);
-  return has('bucket') && (!has('topic') || /\.(?!gz$|gzip$)\w+(?<!jsonl?|txt|log)(?:\.gz|\.gzip)?$/i.test(path));
-}
-
-export async function explainDrop(instance: Instance, path: string, options: ExplainOptions): Promise<Explanation[]> {
-  const routes = instance.config.routes.filter(({ name }) => name === (options.route ?? name));
-  const config = { ...instance.config, routes };
-  const explanations = await explainFile(instance, bucketOf(config, options), await localFile(config, path, options));
-  return explanations.filter(({ route }) => route === null || route === (options.route ?? route));
 }

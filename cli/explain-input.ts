@@ -1,18 +1,41 @@
+import type { Config } from '../shared/config/config.ts';
 import { ConfigError } from '../shared/errors.ts';
 import { TOPIC_SOURCE } from '../shared/events/topics.ts';
 import { DryRun, type Explanation } from '../shared/explain/index.ts';
 import { explainTopic } from '../shared/explain/messages.ts';
+import { explainFile } from '../shared/files/explain.ts';
 import type { Message } from '../shared/pipeline/envelope.ts';
 import { readMessage } from '../shared/pipeline/read-message.ts';
 import { Routes } from '../shared/routing/routes.ts';
 import type { Instance } from '../shared/runtime/instance.ts';
-import { attributesOf, type MessageOptions, type NumberedMessage, topicOf } from './messages.ts';
+import { bucketOf, type DropOptions, localFile } from './dropped-files.ts';
+import { attributesOf, type MessageOptions, topicOf } from './message-options.ts';
+import type { NumberedMessage } from './messages.ts';
+
+export type ExplainOptions = DropOptions & MessageOptions & { route?: string };
+
+/** JSON could be messages or a file. It is taken for messages unless the options or the config say otherwise. */
+export function isForBucket({ routes }: Config, path: string, options: ExplainOptions): boolean {
+  const { bucket, folder, topic, attribute, route } = options;
+  if (route !== undefined) return routes.some(({ name, from }) => name === route && 'bucket' in from);
+  if (bucket !== undefined || folder !== undefined) return true;
+  if (topic !== undefined || attribute !== undefined || path === '-') return false;
+  const has = (source: string): boolean => routes.some(({ from }) => source in from);
+  return has('bucket') && (!has('topic') || /\.(?!gz$|gzip$)\w+(?<!jsonl?|txt|log)(?:\.gz|\.gzip)?$/i.test(path));
+}
+
+export async function explainDrop(instance: Instance, path: string, options: ExplainOptions): Promise<Explanation[]> {
+  const routes = instance.config.routes.filter(({ name }) => name === (options.route ?? name));
+  const config = { ...instance.config, routes };
+  const explanations = await explainFile(instance, bucketOf(config, options), await localFile(config, path, options));
+  return explanations.filter(({ route }) => route === null || route === (options.route ?? route));
+}
 
 /** What would become of messages if they were published, or with `route`, given straight to that route. */
 export async function explainMessages(
   instance: Instance,
   messages: Iterable<NumberedMessage> | AsyncIterable<NumberedMessage>,
-  options: MessageOptions & { route?: string },
+  options: ExplainOptions,
 ): Promise<Explanation[]> {
   const time = Math.round(instance.clock.now());
   const attributes = attributesOf(options);

@@ -1,11 +1,7 @@
 import { Readable } from 'node:stream';
-import type { Command } from 'commander';
-import type { Config } from '../shared/config/config.ts';
 import { SluiceError } from '../shared/errors.ts';
 import { plainBlocks } from '../shared/formats/bytes.ts';
 import { holdsLines } from '../shared/pipeline/read-message.ts';
-import { namedValue } from './options.ts';
-import { chooseSource } from './sources.ts';
 
 /** The most that Pub/Sub takes in a message. */
 const MESSAGE_BYTES = 10_000_000;
@@ -13,30 +9,9 @@ const OPENS_A_VALUE = /^\s*(?:[[{]\s*$|\[\s*\{)/;
 const LF = 0x0a;
 const CR = 0x0d;
 
-export interface MessageOptions {
-  topic?: string;
-  table?: string;
-  attribute?: Record<string, string>;
-}
-
 export interface NumberedMessage {
   line: number;
   bytes: Buffer;
-}
-
-export function addMessageOptions(command: Command): Command {
-  return command
-    .option('--table <name>', 'set the attribute `table`, by which the default route names its table')
-    .option('--topic <name>', "the topic (default: the config's only one, or else events)")
-    .option('--attribute <name=value>', 'set an attribute; may be repeated', namedValue);
-}
-
-export function topicOf(config: Config, { topic }: MessageOptions): string {
-  return chooseSource(config, 'topic', topic, 'events');
-}
-
-export function attributesOf({ table, attribute }: MessageOptions): Record<string, string> {
-  return { ...attribute, ...(table !== undefined && { table }) };
 }
 
 /**

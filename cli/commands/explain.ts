@@ -1,7 +1,8 @@
 import { type Command, Option } from 'commander';
-import { addDropOptions, type DropOptions, explainDrop, isForBucket } from '../dropped-files.ts';
-import { explainMessages } from '../explain-input.ts';
-import { addMessageOptions, type MessageOptions, messagesOf } from '../messages.ts';
+import { addDropOptions } from '../dropped-files.ts';
+import { type ExplainOptions, explainDrop, explainMessages, isForBucket } from '../explain-input.ts';
+import { addMessageOptions } from '../message-options.ts';
+import { messagesOf } from '../messages.ts';
 import { openInput } from '../open-input.ts';
 import { examples, type GlobalOptions } from '../options.ts';
 import { printExplanations } from '../output/explanation.ts';
@@ -9,7 +10,7 @@ import { withProgress } from '../output/progress.ts';
 import { print } from '../output/terminal.ts';
 import { openSession } from '../session/index.ts';
 
-type Options = GlobalOptions & MessageOptions & DropOptions & { route?: string; format: 'text' | 'json' };
+type Options = GlobalOptions & ExplainOptions & { format: 'text' | 'json' };
 
 export function define(command: Command): void {
   addDropOptions(addMessageOptions(command))

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { type OutgoingMessage, publish } from '../../shared/google/pubsub.ts';
-import { addMessageOptions, attributesOf, type MessageOptions, messagesOf, topicOf } from '../messages.ts';
+import { addMessageOptions, attributesOf, type MessageOptions, topicOf } from '../message-options.ts';
+import { messagesOf } from '../messages.ts';
 import { openInput } from '../open-input.ts';
 import { addFaultOptions, examples } from '../options.ts';
 import { settleAndReport } from '../output/counts.ts';

@@ -1,5 +1,6 @@
 import { Counts } from '../../shared/pipeline/counters.ts';
 import type { LogEntry } from '../../shared/runtime/log.ts';
+import { isCounts } from '../session/counts.ts';
 
 const SECONDS_KEPT = 120;
 
@@ -14,12 +15,11 @@ export class Activity {
   private readonly routes = new Map<string, RouteActivity>();
 
   record(entry: LogEntry): void {
-    if (entry.event !== 'counts') return;
-    const added = entry as unknown as Counts;
-    const { counts, history } = this.of(entry.route as string);
-    counts.add(added);
-    history.at(-1)![0] += added.written;
-    history.at(-1)![1] += added.dead;
+    if (!isCounts(entry)) return;
+    const { counts, history } = this.of(entry.route);
+    counts.add(entry);
+    history.at(-1)![0] += entry.written;
+    history.at(-1)![1] += entry.dead;
   }
 
   nextSecond(): void {

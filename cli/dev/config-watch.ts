@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { messageOf } from '../../shared/errors.ts';
-import { isSchemaFile } from '../../shared/schema/declared.ts';
+import { schemaFilesOf } from '../../shared/schema/schema-files.ts';
 import { CONFIG_NAMES, type LoadedConfig, loadConfig } from '../config-file.ts';
 import { note, paint } from '../output/terminal.ts';
 
@@ -48,9 +48,7 @@ export class ConfigWatch {
 
   private files(): string[] {
     const { sources, config, root } = this.loaded;
-    const schemas = config.routes.flatMap(({ schema }) =>
-      typeof schema === 'string' && isSchemaFile(schema) ? [resolve(root, schema)] : [],
-    );
+    const schemas = schemaFilesOf(config).map((file) => resolve(root, file));
     return sources.length > 0 ? [...sources, ...schemas] : CONFIG_NAMES;
   }
 

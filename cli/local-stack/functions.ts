@@ -7,7 +7,7 @@ import { webhook } from '../../functions/webhook/index.ts';
 import type { FunctionName } from '../../shared/deployment/deployment.ts';
 import type { SluiceFunction } from '../../shared/http/handler.ts';
 
-export const FUNCTIONS: Partial<Record<FunctionName, SluiceFunction>> = {
+export const FUNCTIONS: Record<FunctionName, SluiceFunction> = {
   events,
   drain,
   files,

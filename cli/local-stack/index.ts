@@ -6,6 +6,7 @@ import type { LocalEndpoints } from '../../shared/google/access.ts';
 import { Counters, Counts } from '../../shared/pipeline/counters.ts';
 import { Instance } from '../../shared/runtime/instance.ts';
 import type { Log } from '../../shared/runtime/log.ts';
+import { isCounts } from '../session/counts.ts';
 import { FunctionHost } from './function-host.ts';
 import { FUNCTIONS } from './functions.ts';
 import { localResources } from './resources.ts';
@@ -59,7 +60,7 @@ export class LocalStack {
       plan.functions.map((name) => ({
         name: deployment.own(name),
         instance: this.openInstance(config, name),
-        start: FUNCTIONS[name]!,
+        start: FUNCTIONS[name],
       })),
     );
     await this.cloud.provision(localResources(plan, deployment));
@@ -86,7 +87,7 @@ export class LocalStack {
       local: { ...this.endpoints, token },
     });
     const log: Log = (entry) => {
-      if (entry.event === 'counts') this.totals.add(entry as unknown as Counts);
+      if (isCounts(entry)) this.totals.add(entry);
       this.options.log?.(entry);
     };
     const instance = new Instance({ config, deployment, clock: this.cloud.clock, log, env });

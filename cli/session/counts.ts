@@ -1,4 +1,10 @@
 import { Counts } from '../../shared/pipeline/counters.ts';
+import type { LogEntry } from '../../shared/runtime/log.ts';
+
+/** Whether an entry is one in which `Counters` reports rows. */
+export function isCounts(entry: LogEntry): entry is LogEntry & Counts & { route: string } {
+  return entry.event === 'counts';
+}
 
 export function countsSince(before: Counts, now: Counts): Counts {
   const added = new Counts();

@@ -12,7 +12,7 @@ import { Instance } from '../../shared/runtime/instance.ts';
 import type { Log } from '../../shared/runtime/log.ts';
 import type { LoadedConfig } from '../config-file.ts';
 import { onExit } from '../exit.ts';
-import { countsSince } from './counts.ts';
+import { countsSince, isCounts } from './counts.ts';
 import type { Session } from './index.ts';
 import { withQuickSweeps } from './quick-sweeps.ts';
 
@@ -78,7 +78,7 @@ export async function joinDev(
     deployment,
     clock: { now: () => Date.now() + offset },
     log(entry) {
-      if (entry.event === 'counts') own.add(entry as unknown as Counts);
+      if (isCounts(entry)) own.add(entry);
       log(entry);
     },
   });

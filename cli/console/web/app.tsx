@@ -1,5 +1,5 @@
 /*! Includes Preact, Copyright (c) 2015-present Jason Miller, under the MIT License. */
-import { type FunctionComponent, render } from 'preact';
+import { type ComponentChildren, type FunctionComponent, render } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { Overview } from '../protocol.ts';
 import { Alert } from './parts.tsx';
@@ -21,7 +21,7 @@ const VIEWS: [id: string, title: string, View: FunctionComponent<ViewProps>][] =
   ['try', 'Try it', Try],
 ];
 
-function App() {
+function App(): ComponentChildren {
   const [hash, setHash] = useState(location.hash);
   const [second, setSecond] = useState(0);
   const [refreshes, setRefreshes] = useState(0);

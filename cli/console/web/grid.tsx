@@ -1,10 +1,11 @@
+import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Cell, Grid } from '../protocol.ts';
 import { Empty, plural } from './parts.tsx';
 
 const SHORT_TEXT = 64;
 
-export function Rows({ grid: { columns, rows, isCut }, label }: { grid: Grid; label: string }) {
+export function Rows({ grid: { columns, rows, isCut }, label }: { grid: Grid; label: string }): ComponentChildren {
   if (rows.length === 0) return <Empty>No rows.</Empty>;
   const align = (index: number): string | undefined => (columns[index]!.isNumber ? 'number' : undefined);
   return (
@@ -40,7 +41,7 @@ export function Rows({ grid: { columns, rows, isCut }, label }: { grid: Grid; la
 }
 
 /** A long or nested value is folded, and drawn only once it is opened. */
-function Value({ cell }: { cell: Cell }) {
+function Value({ cell }: { cell: Cell }): ComponentChildren {
   const [isOpen, setOpen] = useState(false);
   if (cell === null) return <span class="null">null</span>;
   if (typeof cell === 'string' && cell.length <= SHORT_TEXT) return <>{cell}</>;

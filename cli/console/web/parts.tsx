@@ -8,11 +8,11 @@ export const spellTime = (iso: string): string => `${iso.slice(0, 19).replace('T
 export const spellTally = ({ written, rescued, dead }: Tally): string =>
   `${spell(written)} written, ${spell(rescued)} rescued, ${spell(dead)} dead`;
 
-export function Empty({ children }: { children: ComponentChildren }) {
+export function Empty({ children }: { children: ComponentChildren }): ComponentChildren {
   return <p class="empty">{children}</p>;
 }
 
-export function Alert({ children }: { children: ComponentChildren }) {
+export function Alert({ children }: { children: ComponentChildren }): ComponentChildren {
   return (
     <p class="alert" role="alert">
       {children}
@@ -21,7 +21,13 @@ export function Alert({ children }: { children: ComponentChildren }) {
 }
 
 /** Shows an answer's value, or its error, or that it is on its way. */
-export function Answered<T>({ answer, children }: { answer: Answer<T>; children: (value: T) => ComponentChildren }) {
+export function Answered<T>({
+  answer,
+  children,
+}: {
+  answer: Answer<T>;
+  children: (value: T) => ComponentChildren;
+}): ComponentChildren {
   if (answer.error) return <Alert>{answer.error}</Alert>;
   if (answer.value !== undefined) return <>{children(answer.value)}</>;
   return answer.isBusy ? <p class="waiting muted">Loading…</p> : null;

@@ -1,12 +1,13 @@
+import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Cause, Letter, Replayed } from '../../protocol.ts';
 import { Answered, Empty, plural, spell, spellTally, spellTime } from '../parts.tsx';
 import { call, useAnswer, useData } from '../requests.ts';
 import type { ViewProps } from './view.ts';
 
-const filterOf = ({ route, reason, field }: Cause) => ({ route, reason, field });
+const filterOf = ({ route, reason, field }: Cause): Record<string, string> => ({ route, reason, field });
 
-export function DeadLetters({ overview, version, refresh }: ViewProps) {
+export function DeadLetters({ overview, version, refresh }: ViewProps): ComponentChildren {
   const [replayed, follow] = useAnswer<Replayed>();
   const replay = async (cause: Cause): Promise<void> => {
     if (replayed.isBusy) return;
@@ -40,7 +41,15 @@ export function DeadLetters({ overview, version, refresh }: ViewProps) {
   );
 }
 
-function Group({ cause, startsOpen, replay }: { cause: Cause; startsOpen: boolean; replay(cause: Cause): unknown }) {
+function Group({
+  cause,
+  startsOpen,
+  replay,
+}: {
+  cause: Cause;
+  startsOpen: boolean;
+  replay(cause: Cause): unknown;
+}): ComponentChildren {
   const [isOpen, setOpen] = useState(startsOpen);
   const { route, reason, field, letters, last_failed_at } = cause;
   return (
@@ -63,7 +72,7 @@ function Group({ cause, startsOpen, replay }: { cause: Cause; startsOpen: boolea
   );
 }
 
-function Letters({ cause }: { cause: Cause }) {
+function Letters({ cause }: { cause: Cause }): ComponentChildren {
   return (
     <Answered answer={useData<Letter[]>('letters', filterOf(cause), cause.last_failed_at + cause.letters)}>
       {(letters) => (

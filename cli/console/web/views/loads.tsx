@@ -1,10 +1,11 @@
+import type { ComponentChildren } from 'preact';
 import type { Grid } from '../../protocol.ts';
 import { Rows } from '../grid.tsx';
 import { Answered, Empty } from '../parts.tsx';
 import { useData } from '../requests.ts';
 import type { ViewProps } from './view.ts';
 
-export function Loads({ version }: ViewProps) {
+export function Loads({ version }: ViewProps): ComponentChildren {
   return (
     <Answered answer={useData<Grid>('loads', {}, version)}>
       {(grid) =>

@@ -1,9 +1,10 @@
+import type { ComponentChildren } from 'preact';
 import type { Preview } from '../../protocol.ts';
 import { Empty, plural, spell, spellTally } from '../parts.tsx';
 
 const SHOWN_PROBLEMS = 20;
 
-export function Previews({ previews }: { previews: Preview[] }) {
+export function Previews({ previews }: { previews: Preview[] }): ComponentChildren {
   if (previews.length === 0) return <Empty>It holds no records.</Empty>;
   return (
     <>
@@ -31,7 +32,7 @@ export function Previews({ previews }: { previews: Preview[] }) {
   );
 }
 
-function TableChange({ table, isNew, rows, added, rescued, notes }: Preview['tables'][number]) {
+function TableChange({ table, isNew, rows, added, rescued, notes }: Preview['tables'][number]): ComponentChildren {
   const change = isNew ? 'new table' : added.length > 0 ? `gains ${plural(added.length, 'column')}` : 'no change';
   return (
     <>

@@ -1,3 +1,4 @@
+import type { ComponentChildren } from 'preact';
 import type { Grid } from '../../protocol.ts';
 import { Rows } from '../grid.tsx';
 import { Answered, Empty } from '../parts.tsx';
@@ -6,7 +7,7 @@ import { call, useAnswer } from '../requests.ts';
 /** Outlives a visit to another view. */
 let draft = '';
 
-export function Query() {
+export function Query(): ComponentChildren {
   const [answer, follow] = useAnswer<Grid>();
   const run = (event: Event): void => {
     event.preventDefault();

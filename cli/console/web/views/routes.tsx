@@ -1,3 +1,4 @@
+import type { ComponentChildren } from 'preact';
 import type { RouteView } from '../../protocol.ts';
 import { Empty, spell } from '../parts.tsx';
 import type { ViewProps } from './view.ts';
@@ -5,7 +6,7 @@ import type { ViewProps } from './view.ts';
 const COUNTS = ['written', 'rescued', 'retrying', 'dead'] as const;
 const HEIGHT = 100;
 
-export function Routes({ overview: { routes } }: ViewProps) {
+export function Routes({ overview: { routes } }: ViewProps): ComponentChildren {
   if (routes.length === 0) return <Empty>The config has no routes.</Empty>;
   return (
     <div class="routes">
@@ -34,7 +35,7 @@ export function Routes({ overview: { routes } }: ViewProps) {
   );
 }
 
-function Throughput({ history }: Pick<NonNullable<RouteView['activity']>, 'history'>) {
+function Throughput({ history }: Pick<NonNullable<RouteView['activity']>, 'history'>): ComponentChildren {
   const peak = Math.max(...history.map(([written, dead]) => written + dead));
   const heightOf = (rows: number): number => rows && Math.max(3, (rows / peak) * HEIGHT);
   const bars = (top: (written: number, dead: number) => number): string =>

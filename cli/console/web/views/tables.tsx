@@ -1,10 +1,11 @@
+import type { ComponentChildren } from 'preact';
 import type { Column, TableEntry, TableView } from '../../protocol.ts';
 import { Rows } from '../grid.tsx';
 import { Answered, Empty, plural, spell } from '../parts.tsx';
 import { useData } from '../requests.ts';
 import type { ViewProps } from './view.ts';
 
-export function Tables({ subject, version }: ViewProps) {
+export function Tables({ subject, version }: ViewProps): ComponentChildren {
   return (
     <Answered answer={useData<TableEntry[]>('tables', {}, version)}>
       {(tables) => {
@@ -28,7 +29,7 @@ export function Tables({ subject, version }: ViewProps) {
   );
 }
 
-function Table({ name, version }: { name: string; version: string }) {
+function Table({ name, version }: { name: string; version: string }): ComponentChildren {
   return (
     <div class="stack">
       <h2>{name}</h2>
@@ -49,7 +50,7 @@ function Table({ name, version }: { name: string; version: string }) {
 }
 
 /** The columns directly within `parent`. A record folds its own away. */
-function Columns({ columns, parent }: { columns: Column[]; parent: string }) {
+function Columns({ columns, parent }: { columns: Column[]; parent: string }): ComponentChildren {
   return (
     <ul>
       {columns

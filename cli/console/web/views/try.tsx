@@ -1,3 +1,4 @@
+import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Preview, Tally } from '../../protocol.ts';
 import { Answered, Empty, spellTally } from '../parts.tsx';
@@ -13,7 +14,7 @@ function attributesOf(text: string): string {
   return `${new URLSearchParams(pairs)}`;
 }
 
-export function Try({ overview, refresh }: ViewProps) {
+export function Try({ overview, refresh }: ViewProps): ComponentChildren {
   const { entrances } = overview;
   const [form, setForm] = useState({ entrance: '', attributes: '', text: '', path: '', file: null as File | null });
   const [preview, followPreview] = useAnswer<Preview[]>();

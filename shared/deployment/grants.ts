@@ -2,7 +2,7 @@ import type { Config } from '../config/config.ts';
 import { parseObjectUri } from '../google/storage.ts';
 import { schemaFilesOf } from '../schema/schema-files.ts';
 import type { Deployment, FunctionName } from './deployment.ts';
-import { type Plan, planResources } from './plan.ts';
+import { distinct, type Plan, planResources } from './plan.ts';
 
 /** One of Sluice's service accounts, everyone, or Google's agent for Pub/Sub or for a bucket. */
 export type Grantee = FunctionName | 'invoker' | 'build' | 'public' | 'pubsub' | `storage/${string}`;
@@ -37,12 +37,11 @@ const PUBLIC_DATA = 'bigquery-public-data.';
 /** Who may do what in a deployment. Terraform grants exactly this, and `sluice doctor` checks it. */
 export function planGrants(config: Config, deployment: Deployment): Grant[] {
   const plan = planResources(config, deployment);
-  const grants = [
+  return distinct([
     ...plan.functions.flatMap((name) => functionGrants(name, servedBy(name, config, deployment), deployment)),
     ...deliveryGrants(plan, deployment),
     ...buildGrants(deployment),
-  ];
-  return [...new Map(grants.map((grant) => [JSON.stringify(grant), grant])).values()];
+  ]);
 }
 
 /** The part of a config that a function works for. `jobs` can be asked to run any route. */

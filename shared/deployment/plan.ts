@@ -134,10 +134,12 @@ export function planResources(config: Config, deployment: Deployment): Plan {
 
 /** Routes that share a resource have each asked for it. */
 function withoutRepeats(plan: Plan): Plan {
-  const distinct = (list: unknown[]): unknown[] => [
-    ...new Map(list.map((item) => [JSON.stringify(item), item])).values(),
-  ];
   return Object.fromEntries(
     Object.entries(plan).map(([kind, value]) => [kind, Array.isArray(value) ? distinct(value) : value]),
   ) as unknown as Plan;
+}
+
+/** Without the items that are the same as an earlier one in JSON. */
+export function distinct<T>(list: readonly T[]): T[] {
+  return [...new Map(list.map((item) => [JSON.stringify(item), item])).values()];
 }

@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { fileConflicts } from '../files/conflicts.ts';
+import { parsePath } from '../json/path.ts';
 import { allowedDatasets } from '../routing/allowed-datasets.ts';
 import type { RouteOptions } from '../routing/options.ts';
+import { Redaction } from '../routing/redaction.ts';
 import { Template } from '../routing/template.ts';
 import { isRowSource } from '../sources/options.ts';
 import { OWN_TABLE_PREFIX, parseTableSpec } from '../tables/table-ref.ts';
@@ -45,6 +47,9 @@ function* routeConflicts(
   }
   if (route.timePartitioning && route.rangePartitioning) {
     yield ['rangePartitioning', 'A table is partitioned by time or by range. Remove one of them.'];
+  }
+  if (typeof route.id === 'string' && isRedacted(route.id, route.redact)) {
+    yield ['id', 'The route redacts this field, so it cannot tell repeats by it. Use another field.'];
   }
   yield* fileConflicts(route);
   const { from } = route;
@@ -99,4 +104,13 @@ function writeMode(route: RouteOptions): string {
   if ('bucket' in route.from) return route.key ? `MERGE on ${route.key.join(', ')}` : 'append';
   if (route.key) return `streamed upsert on ${route.key.join(', ')}`;
   return route.delivery === 'exactly-once' ? 'streamed upsert on _sluice_id' : 'append';
+}
+
+function isRedacted(path: string, redact: readonly string[]): boolean {
+  const steps = parsePath(path.replace(/^(?:body|row)\./, ''));
+  const sample = steps.reduceRight<unknown>(
+    (inner, step) => (typeof step === 'number' ? [inner] : { [step]: inner }),
+    true,
+  );
+  return new Redaction(redact).apply(sample) !== sample;
 }

@@ -15,12 +15,18 @@ export interface InferenceRules {
   maxColumns: number;
   /** Types for top-level keys that a reader knows better than their values show, such as a CSV column of dates. */
   hints?: ReadonlyMap<string, ScalarType>;
+  /** Top-level keys that identify a row. BigQuery allows no FLOAT64 in a primary key. */
+  rowKeys?: readonly string[];
 }
 
 /** The fields with a column added for each new key in `shape`. Returns `fields` itself if nothing is added. */
 export function widen(fields: readonly Field[], shape: Shape, rules: InferenceRules): readonly Field[] {
   const keys = new Set([...(shape.children?.keys() ?? []), ...fields.map(sourceKey)].map(foldName));
   for (const key of rules.pins.topLevelKeys) if (!keys.has(foldName(key))) shape.child(key);
+  for (const key of rules.rowKeys ?? []) {
+    const child = shape.children?.get(key);
+    if (child) child.hasFraction = false;
+  }
   const room = { columns: rules.maxColumns - countColumns(fields.filter((field) => !isSluiceColumn(field.name))) };
   return widenRecord(fields, shape, rules.pins.patterns, room, rules.hints);
 }

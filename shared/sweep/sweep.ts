@@ -55,11 +55,14 @@ async function removeRepeats(instance: Instance, { table, from, to, lookBackMs }
     const repeats = await queryRows(instance, {
       ...job,
       sql: `SELECT ${ID_COLUMN} AS id, COUNT(*) AS copies, MIN(${TIME_COLUMN}) AS earliest, MAX(${TIME_COLUMN}) AS latest
+        ${hasIngestionTime(resource) ? ', COUNTIF(_PARTITIONTIME IS NULL) AS unplaced' : ''}
         FROM ${name} WHERE ${TIME_COLUMN} >= @since AND ${TIME_COLUMN} < @until AND ${ID_COLUMN} IS NOT NULL
         GROUP BY ${ID_COLUMN} HAVING COUNT(*) > 1 LIMIT ${IDS_PER_MERGE}`,
       params: { since: new Date(from - lookBackMs), until: new Date(to + lookBackMs) },
     });
     if (repeats.length === 0) return removed;
+    if (repeats.some(({ unplaced }) => unplaced))
+      throw new Error('BigQuery has yet to give the repeated rows their partition.');
     const times = repeats
       .flatMap(({ earliest, latest }) => [Date.parse(earliest as string), Date.parse(latest as string)])
       .sort((a, b) => a - b);
@@ -78,12 +81,12 @@ async function removeRepeats(instance: Instance, { table, from, to, lookBackMs }
  * Copies can be equal in every column, so no DELETE can spare one. This deletes them all and inserts the first again,
  * in one statement on one snapshot, which rows appended meanwhile are no part of.
  */
-function replaceWithFirstCopy(name: string, { timePartitioning, schema }: Rest.ITable): string {
+function replaceWithFirstCopy(name: string, resource: Rest.ITable): string {
   const isRepeat = (alias: string): string =>
     `${alias}.${TIME_COLUMN} >= @since AND ${alias}.${TIME_COLUMN} < @until AND ${alias}.${ID_COLUMN} IN UNNEST(@ids)`;
   // A row that is inserted without its ingestion time would move to today's partition.
-  const keepsPartition = timePartitioning !== undefined && !timePartitioning.field;
-  const columns = (schema?.fields ?? []).map((field) => sqlName(field.name!));
+  const keepsPartition = hasIngestionTime(resource);
+  const columns = (resource.schema?.fields ?? []).map((field) => sqlName(field.name!));
   const insert = keepsPartition
     ? `(_PARTITIONTIME, ${columns.join(', ')}) VALUES (_sluice_kept._sluice_partition, ${columns.map((column) => `_sluice_kept.${column}`).join(', ')})`
     : 'ROW';
@@ -93,4 +96,8 @@ function replaceWithFirstCopy(name: string, { timePartitioning, schema }: Rest.I
     ) AS _sluice_kept ON FALSE
     WHEN NOT MATCHED BY SOURCE AND ${isRepeat('_sluice_target')} THEN DELETE
     WHEN NOT MATCHED THEN INSERT ${insert}`;
+}
+
+function hasIngestionTime({ timePartitioning }: Rest.ITable): boolean {
+  return timePartitioning !== undefined && !timePartitioning.field;
 }

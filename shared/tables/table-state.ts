@@ -35,6 +35,7 @@ export function wantedFields(
       pins: rules.pins,
       maxColumns: Math.min(rules.options.maxColumns, rules.use.primaryKey ? UPSERT_COLUMNS : Number.POSITIVE_INFINITY),
       hints: demand.hints,
+      rowKeys: rules.use.primaryKey,
     });
   }
   return addDeclared(wanted, SLUICE_FIELDS);

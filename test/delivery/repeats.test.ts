@@ -103,6 +103,15 @@ describe('the sweep', () => {
     expect(await route.rows()).toHaveLength(1);
   });
 
+  it('waits for BigQuery to give fresh rows their partition', async () => {
+    await local.pipeline.query('CREATE TABLE ingest.unplaced (n INT64) PARTITION BY _PARTITIONDATE');
+    const route = await deliverTwice('unplaced', { alterTable: true }, { sweep: { everyMinutes: 1 } });
+    await local.pipeline.settle();
+    expect(local.logged('task-put-off')).not.toEqual([]);
+    expect(await route.rows()).toHaveLength(2);
+    expect(await local.pipeline.query('SELECT n FROM ingest.unplaced WHERE _PARTITIONTIME IS NULL')).toEqual([]);
+  });
+
   it('changes nothing when there are no repeats', async () => {
     const route = await local.route('clean');
     await local.push('clean', '1', '{"n":1}');

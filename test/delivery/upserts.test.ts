@@ -111,3 +111,10 @@ it('replays a change older than two days only by force', async () => {
   await route.replay({ force: true });
   expect(await route.rows()).toMatchObject([{ id: 1, note: 'a' }]);
 });
+
+it('takes a key with a fraction in its first batch', async () => {
+  const route = await local.route('versions', { key: ['release'] });
+  await route.publish([[{ release: 1 }, { release: 1.5 }]]);
+  expect(await route.deadLetters()).toEqual([]);
+  expect(column(await route.rows(), 'release').sort()).toEqual([1, 1.5]);
+});

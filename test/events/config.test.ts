@@ -16,6 +16,7 @@ it.each([
   [{ routes: [route({ schema: 'id:INTT' })] }, /routes\[0\]\.schema: .*INTT/],
   [{ routes: [route({ sequence: 'at' })] }, /routes\[0\]\.sequence: This needs `key`/],
   [{ routes: [route({ timeZone: 'Paris' })] }, /routes\[0\]\.timeZone: Give an IANA time zone/],
+  [{ routes: [route({ id: 'user.email', redact: ['**.email'] })] }, /routes\[0\]\.id: The route redacts this field/],
   [{ routes: [route(), route()] }, /routes\[1\]\.name: Another route/],
   [
     { routes: [route({ key: ['id'] }), route({ name: 'other' })] },

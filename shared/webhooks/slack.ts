@@ -2,6 +2,9 @@ import { stringifyJson } from '../json/stringify.ts';
 import { isJsonObject } from '../json/value.ts';
 import { tryParse } from '../pipeline/read-message.ts';
 
+/** Whoever has a response URL can post to the channel. */
+const CREDENTIALS = ['token', 'bot_access_token', 'response_url', 'response_urls'];
+
 /**
  * Slack proves a new URL with a challenge. Its bodies hold credentials, which are removed: the app's verification token
  * in all of them, and a bot's access token in those of a workflow step.
@@ -11,9 +14,8 @@ export function readSlack(json: Buffer): { challenge: string } | Buffer {
   if (!isJsonObject(value)) return json;
   if (value.type === 'url_verification' && typeof value.challenge === 'string') return { challenge: value.challenge };
   const event = isJsonObject(value.event) ? value.event : {};
-  if ((value.token ?? value.bot_access_token ?? event.bot_access_token) === undefined) return json;
-  delete value.token;
-  delete value.bot_access_token;
+  if (!CREDENTIALS.some((key) => key in value) && !('bot_access_token' in event)) return json;
+  for (const key of CREDENTIALS) delete value[key];
   delete event.bot_access_token;
   return Buffer.from(stringifyJson(value));
 }

@@ -182,7 +182,7 @@ it("answers Slack's challenge only when it is signed, and keeps Slack's token ou
 it('keeps the access token of a Slack workflow step out of tables', async () => {
   const hook = await local.webhook('steps', { verify: 'slack' });
   await hook.post({ type: 'event_callback', event: { type: 'function_executed', bot_access_token: 'xwfp-1' } });
-  await hook.post({ type: 'block_actions', bot_access_token: 'xwfp-2' });
+  await hook.post({ type: 'block_actions', bot_access_token: 'xwfp-2', response_url: 'xwfp-3' });
   const rows = await hook.rows();
   expect(rows).toMatchObject([{ event: { type: 'function_executed' } }, { type: 'block_actions' }]);
   expect(JSON.stringify(rows)).not.toContain('xwfp');

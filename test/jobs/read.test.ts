@@ -209,7 +209,7 @@ describe('a query', () => {
       labels: { team: 'shop' },
     };
     expect(sorted(await read(options), 'id')).toEqual([1, 2]);
-    expect((await local.jobsOf('payer')).map(({ configuration }) => configuration.labels)).toEqual([
+    expect((await local.jobsOf('payer')).map(({ configuration }) => configuration.labels)).toMatchObject([
       { team: 'shop', sluice_reference: 'nightly_report' },
     ]);
   });

@@ -69,7 +69,7 @@ describe('a table or query as a source', () => {
     const filter = ({ index }) => {
       // The rows around this one are written, but the run dies before it can note that.
       if (index === 20_000 && isFirst)
-        [isFirst, lift] = [false, local.fault({ kind: 'refuse', service: 'storage', resource: 'mark-' })];
+        [isFirst, lift] = [false, local.fault({ kind: 'refuse', service: 'storage', method: 'objects.insert' })];
       return true;
     };
     let lift;

@@ -68,6 +68,21 @@ export class Claims {
     return latest?.rejected === 0 && [...byTable.values()].every((outcome) => outcome === 'loaded');
   }
 
+  /** Whether BigQuery took none of the latest reading's rows. */
+  get isRefused(): boolean {
+    const { parts = [] } = this.claims.at(-1) ?? {};
+    return parts.length > 0 && parts.every((part) => this.outcomes.get(part) === 'refused');
+  }
+
+  /** Whether a later reading of the whole file has loaded, or rejected afresh, the rows that an earlier one rejected. */
+  hasReconsidered(replays: number): boolean {
+    const latest = this.claims.at(-1);
+    if (!latest || this.claims.length === 1) return false;
+    const tables = new Set(latest.parts.map(targetName));
+    const skippedNone = [...this.outcomes].every(([part, end]) => end === 'refused' || tables.has(targetName(part)));
+    return skippedNone && (latest.replays > replays || latest.rejected === 0);
+  }
+
   /** Queues again what is unfinished, since whoever claimed it may have died before queueing it. */
   async resume(): Promise<void> {
     const unfinished = [...this.outcomes].flatMap(([part, outcome]) => (outcome ? [] : [part]));

@@ -63,6 +63,11 @@ export async function replayRows(
   const taker = buckets.arrivalAt(routeName!, file);
   if (!taker) return `The route "${routeName}" no longer takes their files.`;
   const arrival = { ...taker, envelope: { ...taker.envelope, id } };
+  // A file that is read again brings its bad rows with it, so they must not also come from their letters.
+  const whole = await Claims.read(arrival);
+  if (whole.hasReconsidered(replays - 1)) return new Counts();
+  if (whole.isRefused)
+    return "Their files were refused whole. Replay the files' own letters, which loads these rows too.";
 
   try {
     const selection = isThere ? await reread(arrival, letters, replays, force) : await recall(letters, kept);

@@ -60,6 +60,16 @@ describe('repeats', () => {
     expect(await numbers(anew)).toEqual([1]);
   });
 
+  it('that have loaded whole into a dropped table leave no bad row to be replayed', async () => {
+    const redone = await local.route('redone', { schema: 'n:INT64' });
+    await redone.drop('1.csv', csv(1, 2.5));
+    await local.pipeline.query('DROP TABLE redone');
+    await local.route('redone', { schema: 'n:FLOAT64' });
+    await redone.drop('1.csv', csv(1, 2.5));
+    await redone.replay();
+    expect([await numbers(redone), await redone.deadLetters()]).toEqual([[1, 2.5], []]);
+  });
+
   it("never load a newer upload's bytes for an older one's event", async () => {
     const raced = await local.route('raced');
     const lift = local.fault({ kind: 'refuse', service: 'delivery' });
@@ -98,6 +108,19 @@ describe('a load', () => {
     lift();
     await failing.replay();
     expect(await numbers(failing)).toEqual([1]);
+  });
+
+  it('that failed has its bad rows loaded once, whether they are replayed before their file or with it', async () => {
+    const mended = await local.route('mended', { schema: 'n:INT64' }, { retryHours: 0.01 });
+    const lift = local.fault({ kind: 'job-failure', resource: 'mended' });
+    await mended.drop('1.csv', csv(1, 'two', 'x'));
+    lift();
+    const transform = ({ body }) => ({ n: body.n === 'two' ? 2 : body.n });
+    await local.route('mended', { schema: 'n:INT64', transform });
+    await local.pipeline.replay({ route: 'mended', reason: 'type-mismatch' });
+    await mended.replay();
+    expect(await numbers(mended)).toEqual([1, 2]);
+    expect(await mended.deadLetters()).toMatchObject([{ line: 4 }]);
   });
 
   it('is shared by files that wait, and one that BigQuery refuses holds back no other', async () => {

@@ -19,14 +19,16 @@ const CELL_TYPES: Partial<Record<FieldType, CellType>> = {
 export function overridesFor(columns: readonly Column[], fields: readonly Field[], route: Route): Overrides {
   const known = new Map(fields.filter(({ name }) => !isSluiceColumn(name)).map((field) => [sourceKey(field), field]));
   const { transform, key: keys = [] } = route.options;
+  const { redaction } = route;
   const headers = new Set(columns.map(({ key }) => key));
   const unmet = transform ? [] : [...keys, ...known.keys()].filter((key) => !headers.has(key));
   const bySpelling = new Map(unmet.map((key) => [plainly(key), key]));
 
   return new Map(
-    columns.map(({ key: header, type }): [string, ColumnOverride] => {
+    columns.map(({ key: header, type, repeats }): [string, ColumnOverride] => {
       // Under another key, a redacted column would slip past its redaction.
-      const isSettled = known.has(header) || !Object.hasOwn(route.redaction.apply({ [header]: null }), header);
+      if (repeats !== undefined && redaction.removes(repeats)) return [header, { isOmitted: true }];
+      const isSettled = known.has(header) || redaction.removes(header);
       const key = (!isSettled && bySpelling.get(plainly(header))) || header;
       if (key !== header) bySpelling.delete(plainly(header));
       const field = known.get(key);

@@ -15,6 +15,8 @@ export type CellType = 'STRING' | 'BOOL' | 'NUMERIC' | 'FLOAT64' | 'DATE' | 'DAT
 export interface Column {
   /** The header's text, made distinct where it is repeated or empty. */
   key: string;
+  /** The header's text, where an earlier column has it too. */
+  repeats?: string;
   /** What the whole file shows. Undefined for a column that is always empty. */
   type: CellType | undefined;
 }
@@ -24,6 +26,8 @@ export interface ColumnOverride {
   key?: string;
   /** `STRING` gives each cell's exact text. Any other type reads the cells that it can, and leaves the rest as text. */
   type?: CellType;
+  /** Leaves the column out of the records. */
+  isOmitted?: boolean;
 }
 
 /** By `Column.key`. */

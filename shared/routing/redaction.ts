@@ -21,6 +21,11 @@ export class Redaction {
     return without(value, this.patterns, 0) as T;
   }
 
+  /** Whether a record loses the whole of a top-level field. */
+  removes(key: string): boolean {
+    return below(this.patterns, key).match !== undefined;
+  }
+
   envelope(envelope: Envelope): Envelope {
     if (this.isEmpty) return envelope;
     const attributes = without(envelope.attributes, this.patterns.enter('attributes'), 0) as Envelope['attributes'];

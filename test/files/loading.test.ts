@@ -77,6 +77,14 @@ describe('a file', () => {
     expect(column(await split.loads(), 'rows_read').sort()).toEqual([1, 2]);
   });
 
+  it('loses each column that has a redacted header, and no other', async () => {
+    const contacts = await local.route('contacts', { redact: ['email'] });
+    await contacts.drop('1.csv', lines('id,email,email_2,email', '1,a@example.com,kept,b@example.com'));
+    const rows = await contacts.rows();
+    expect(rows).toMatchObject([{ id: 1, email_2: 'kept' }]);
+    expect(JSON.stringify(rows)).not.toContain('example.com');
+  });
+
   it('is ignored if it is no data, and is a dead letter if no route takes it', async () => {
     const { pipeline } = local;
     const strays = await local.route('strays');

@@ -102,13 +102,15 @@ export async function rowsAround(grid: Grid, lines: number): Promise<{ header?: 
   return { header, below };
 }
 
+export function headerText(name: Cell | undefined): string {
+  return String(name ?? '')
+    .trim()
+    .normalize();
+}
+
 /** A key for each of `width` columns. A repeated name gets a number, and an empty one the column's position. */
 export function distinctKeys(names: readonly Cell[], width: number): string[] {
-  const given = Array.from({ length: width }, (_, column) =>
-    String(names[column] ?? '')
-      .trim()
-      .normalize(),
-  );
+  const given = Array.from({ length: width }, (_, column) => headerText(names[column]));
   const taken = new Set(given);
   const repeats = new Map<string, number>();
   return given.map((name, column) => {

@@ -1,5 +1,5 @@
 import type { FormatOptions } from '../options.ts';
-import { distinctKeys, findHeader, rowsAround } from './header.ts';
+import { distinctKeys, findHeader, headerText, rowsAround } from './header.ts';
 import { type Likeness, likenessTo } from './likeness.ts';
 import { filledCount, type Grid, isBlankRow, isFilled, type Row, textOf, usualLength } from './rows.ts';
 
@@ -80,6 +80,12 @@ export class Layout {
 
   isNamed(column: number): boolean {
     return isFilled(this.names[column] ?? '');
+  }
+
+  /** A column's name, if an earlier column has taken that for its key. */
+  repeatedName(column: number): string | undefined {
+    const name = headerText(this.names[column]);
+    return name && name !== this.keys[column] ? name : undefined;
   }
 
   isShort(row: Row): boolean {

@@ -38,7 +38,8 @@ export async function openTable(grid: Grid, options: FormatOptions): Promise<Fil
     .filter(({ position, type }) => type !== undefined || layout.isNamed(position));
 
   function bodyMaker(overrides: Overrides | undefined): (cells: Cell[]) => JsonObject {
-    const fields = columns.map(({ key, position, type }) => {
+    const kept = columns.filter(({ key }) => !overrides?.get(key)?.isOmitted);
+    const fields = kept.map(({ key, position, type }) => {
       const override = overrides?.get(key);
       // A column that has no type holds only blanks, which any type but STRING reads as null.
       const read = cellReader(override?.type ?? type ?? 'BOOL', profile, position, options);
@@ -72,7 +73,7 @@ export async function openTable(grid: Grid, options: FormatOptions): Promise<Fil
   }
 
   return {
-    columns: columns.map(({ key, type }): Column => ({ key, type })),
+    columns: columns.map(({ key, position, type }): Column => ({ key, type, repeats: layout.repeatedName(position) })),
     notes: [...layout.titles, ...notes].map((row) => ({ line: row.line, text: textOf(row) })),
     batches,
   };

@@ -41,7 +41,7 @@ async function readByStreams(instance: Instance, options: Read, check = (set: Ro
     const resource = await requireTable(instance, table);
     const fields = pickColumns(standardFields(resource.schema?.fields), options.columns);
     // The API's filter takes no parameters.
-    if (storesItsRows(resource) && !params)
+    if (storesItsRows(resource) && Object.keys(params ?? {}).length === 0)
       return check(await readDirect(instance, { table, fields, where, streams, billingProject }));
     location ??= resource.location;
   }

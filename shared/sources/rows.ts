@@ -8,6 +8,7 @@ import { readSnapshotFile, type Snapshot, takeSnapshot } from '../reads/snapshot
 import type { Route } from '../routing/route.ts';
 import type { Ledger, Mark } from './ledger.ts';
 import type { RowSource, Run } from './options.ts';
+import { takeRedactedSnapshot } from './redacted-snapshot.ts';
 import { withSourceTypes } from './typed-route.ts';
 
 /** Saves a run's progress. It may throw, to end the attempt there. */
@@ -25,8 +26,12 @@ export async function sendSource(
   onMark: OnMark,
 ): Promise<Mark> {
   const selection = { ...selectionOf(route, source, run, ledger.time), id: `sluice_run_${ledger.token}` };
+  const take = (): Promise<Snapshot> =>
+    route.redaction.isEmpty
+      ? takeSnapshot(route.instance, selection, ledger.folder)
+      : takeRedactedSnapshot(route, selection, ledger.folder);
   const snapshot = await ledger.snapshot(() =>
-    takeSnapshot(route.instance, selection, ledger.folder).catch(async (error) => {
+    take().catch(async (error) => {
       // No row has been sent, and the failed job would otherwise be the answer to every later attempt.
       if (isFinal(error)) await Promise.all([ledger.close(), ledger.tidy()]);
       throw error;

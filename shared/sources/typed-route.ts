@@ -15,7 +15,6 @@ function pinsOf(fields: readonly Field[], parent: string[] = []): [path: string,
 export function withSourceTypes(route: Route, fields: readonly Field[]): Route {
   const { options, redaction } = route;
   if (options.transform || options.schema) return route;
-  const kept = redaction.apply(Object.fromEntries(fields.map(({ name }) => [name, true])));
-  const pins = pinsOf(fields.filter(({ name }) => Object.hasOwn(kept, name)));
+  const pins = pinsOf(fields.filter(({ name }) => !redaction.removes(name)));
   return new Route(route.instance, { ...options, types: { ...Object.fromEntries(pins), ...options.types } });
 }

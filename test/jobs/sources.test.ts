@@ -1,6 +1,8 @@
+import { gunzipSync } from 'node:zlib';
 import { RetryLater, UnfinishedError } from 'bq-sluice';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { parseConfig } from '../../shared/config/config.ts';
+import { readObject } from '../../shared/google/storage.ts';
 import { column, range } from '../support/pipeline.ts';
 import { sorted, useJobs } from './support.ts';
 
@@ -62,6 +64,29 @@ describe('a table or query as a source', () => {
     expect(await local.pipeline.rows('copy')).toMatchObject([
       { ...(await local.pipeline.rows('typed'))[0], _sluice_rescued: null },
     ]);
+  });
+
+  it('stages nothing that its route redacts, at any depth', async () => {
+    await local.sql(`CREATE TABLE people AS SELECT 9007199254740993 AS n, TIMESTAMP '2024-01-02 03:04:05.123456' AS seen,
+      'secret' AS email, [STRUCT('secret' AS email, 1 AS m)] AS friends, JSON '{"email":"secret","m":2}' AS extra`);
+    let lift;
+    // The run dies once its rows are fixed in files, and leaves those to be looked at.
+    const filter = () => (lift ??= local.fault({ kind: 'refuse', service: 'storage', method: 'objects.insert' }));
+    await local.deploy({
+      routes: [{ name: 'bare', from: { table: 'people' }, table: 'bare', redact: ['**.email'], filter }],
+    });
+    await expect(run('bare')).rejects.toThrow();
+    lift();
+    const staged = (await local.leftovers()).filter((name) => name.endsWith('.gz'));
+    expect(staged).toHaveLength(1);
+    const { instance } = local.pipeline;
+    const bytes = await readObject(instance, { bucket: instance.deployment.stagingBucket, name: staged[0] });
+    expect(`${gunzipSync(bytes)}`).not.toContain('secret');
+
+    expect(await run('bare')).toMatchObject({ read: 1, resumed: true });
+    const [{ n, seen }] = await local.pipeline.rows('people');
+    expect(await local.pipeline.rows('bare')).toMatchObject([{ n, seen, friends: [{ m: 1 }], extra: { m: 2 } }]);
+    expect(await local.leftovers()).toEqual([]);
   });
 
   it('does not double its rows when it is run again after a crash', async () => {

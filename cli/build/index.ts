@@ -5,6 +5,8 @@ import { manifestOf } from '../../shared/deployment/manifest.ts';
 import { archiveOf } from './archive.ts';
 import { bundleFunction, type ConfigSource } from './bundle.ts';
 
+export const MANIFEST_FILE = 'deployment.json';
+
 export interface BuiltFile {
   path: string;
   bytes: number;
@@ -24,7 +26,7 @@ export async function buildDeployment(
   const contents = new Map<string, Uint8Array>();
   for (const name of Object.keys(manifest.functions) as FunctionName[])
     contents.set(`${name}.zip`, archiveOf(await bundleFunction(name, source)));
-  contents.set('deployment.json', Buffer.from(`${JSON.stringify(manifest, null, 2)}\n`));
+  contents.set(MANIFEST_FILE, Buffer.from(`${JSON.stringify(manifest, null, 2)}\n`));
 
   await mkdir(folder, { recursive: true });
   for (const [name, bytes] of contents) await writeFile(join(folder, name), bytes);

@@ -1,7 +1,8 @@
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import { Deployment } from '../../shared/deployment/deployment.ts';
-import { buildDeployment } from '../build/index.ts';
+import { buildDeployment, MANIFEST_FILE } from '../build/index.ts';
 import { loadConfig } from '../config-file.ts';
 import { examples, type GlobalOptions } from '../options.ts';
 import { withProgress } from '../output/progress.ts';
@@ -13,10 +14,12 @@ export function define(command: Command): void {
     .addHelpText('after', examples('sluice build', 'sluice build --env staging', 'sluice build --project my-project'))
     .action(async () => {
       const options = command.optsWithGlobals<GlobalOptions>();
+      const workspace = options.env ?? 'default';
+      const folder = join(options.data, 'build', encodeURIComponent(workspace));
+      // If the config does not load, Terraform must not find an earlier build to deploy in its place.
+      await rm(join(folder, MANIFEST_FILE), { force: true });
       const source = await loadConfig(options.config);
       const deployment = new Deployment(source.config, options);
-      const workspace = options.env ?? 'default';
-      const folder = join(options.data, 'build', workspace);
       const files = await withProgress(() => 'Bundling', buildDeployment(source, deployment, folder));
       for (const { path, bytes } of files) print(`${path} ${paint('dim', `${Math.ceil(bytes / 1024)} KiB`)}`);
       note(`Built for project ${deployment.project}. Apply it in the Terraform workspace "${workspace}".`);

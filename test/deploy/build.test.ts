@@ -63,6 +63,15 @@ describe('sluice build', () => {
     expect(existsSync(join(folder, '.sluice/build/default'))).toBe(false);
   });
 
+  it('withdraws an earlier build when the config does not load', async () => {
+    const folder = newFolder();
+    const manifest = join(folder, '.sluice/build/default/deployment.json');
+    cpSync('package.json', manifest);
+    writeFileSync(join(folder, 'sluice.config.js'), 'export default {');
+    await expect(sluice(folder, 'build --project my-project')).rejects.toThrow('does not compile');
+    expect(existsSync(manifest)).toBe(false);
+  });
+
   it('refuses a config that would bring the local cloud along', async () => {
     const file = join(newFolder(), 'sluice.config.ts');
     writeFileSync(file, "import { startLocal } from 'bq-sluice/testing';\nexport default { startLocal };");

@@ -27,7 +27,7 @@ function unary(path: string, answer: (request: Buffer) => Buffer): void {
   const handler: handleUnaryCall<Buffer, Buffer> = ({ request }, done) => {
     const receivedAt = performance.now();
     const response = answer(request);
-    setTimeout(done, LATENCY_MS - (performance.now() - receivedAt), null, response);
+    setTimeout(done, Math.max(0, receivedAt + LATENCY_MS - performance.now()), null, response);
   };
   grpc.register(path, handler, same, same, 'unary');
 }

@@ -98,21 +98,22 @@ export class Worker {
     if (batch.length === 0) return;
 
     this.leases.set(batch, now);
-    let left = new Set(batch);
+    let done: LeasedMessage[] = [];
     try {
-      left = await this.writeInTurn(batch);
+      done = await this.writeInTurn(batch);
     } finally {
-      this.isStopped ||= left.size > 0;
-      await Promise.all([
-        this.subscription.acknowledge(left.size > 0 ? batch.filter((message) => !left.has(message)) : batch),
-        this.subscription.giveBack([...left]),
-      ]).finally(() => this.leases.delete(batch));
+      const durable = done.length < batch.length && new Set(done);
+      const left = durable ? batch.filter((message) => !durable.has(message)) : [];
+      this.isStopped ||= left.length > 0;
+      await Promise.all([this.subscription.acknowledge(done), this.subscription.giveBack(left)]).finally(() =>
+        this.leases.delete(batch),
+      );
       if (isBacklog) this.idleAt = performance.now() + SILENCE_MS;
     }
   }
 
-  /** Waits until memory allows. Gives the messages that are not durable. */
-  private async writeInTurn(batch: LeasedMessage[]): Promise<Set<LeasedMessage>> {
+  /** Waits until memory allows. Gives the messages that are durable. */
+  private async writeInTurn(batch: LeasedMessage[]): Promise<LeasedMessage[]> {
     const bytes = batch.reduce((sum, { data }) => sum + inflatedSize(data), 0);
     while (this.bytes > 0 && this.bytes + bytes > BYTES_IN_FLIGHT) await Promise.race(this.writing);
     this.bytes += bytes;
@@ -123,13 +124,13 @@ export class Worker {
     return written;
   }
 
-  private async write(batch: LeasedMessage[]): Promise<Set<LeasedMessage>> {
+  private async write(batch: LeasedMessage[]): Promise<LeasedMessage[]> {
     const { topic } = this;
     const messages = batch.map((message) => messageFrom(topic, message));
     // One table's rows go to Cloud Tasks as a push's would, which keeps them out of the way of the topic's others.
     const leaveSetbacks = (): Promise<boolean> => this.outage.confirm(topic);
     const { left } = await this.instance.get(Topics).ingest(topic, messages, { leaveSetbacks });
-    return new Set(left.size > 0 ? batch.filter((_, index) => left.has(messages[index]!.envelope)) : []);
+    return left.size > 0 ? batch.filter((_, index) => !left.has(messages[index]!.envelope)) : batch;
   }
 
   private renewLeases(): void {

@@ -12,7 +12,11 @@ export const runTidying = handle(TIDY_TASK, async (instance, { file }) => {
   const arrivals = instance.get(Buckets).arrivalsOf(file);
   const wishes = new Set(arrivals.map(({ from }) => from.afterLoad));
   if (wishes.size === 0 || wishes.has('keep')) return;
-  for (const arrival of arrivals) if (!(await Claims.read(arrival)).isWhollyLoaded) return;
+  for (const arrival of arrivals) {
+    const claims = await Claims.read(arrival);
+    // An earlier upload of these bytes does not count if its table has been dropped since.
+    if (!claims.isWhollyLoaded || !(await claims.standing(0)).isTaken) return;
+  }
 
   const { bucket, name, generation } = file;
   const object = (await storageOf(instance)).bucket(bucket).file(name);

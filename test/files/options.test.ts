@@ -1,4 +1,5 @@
 import { gzipSync } from 'node:zlib';
+import { RetryLater } from 'bq-sluice';
 import { describe, expect, it } from 'vitest';
 import { parseConfig } from '../../shared/config/config.ts';
 import { NamePattern } from '../../shared/files/name-pattern.ts';
@@ -104,6 +105,31 @@ describe('afterLoad', () => {
       afterLoad === 'archive' ? [expect.stringMatching(/^_sluice\/archive\/\d+\/archive\/good.csv$/)] : [],
     );
   });
+});
+
+it('keeps a file that one route has seen before until the other has loaded it again', async () => {
+  const { pipeline } = local;
+  const from = { bucket: 'landing', match: 'both/*', afterLoad: 'delete' };
+  const deploy = (transform?) =>
+    pipeline.deploy({
+      routes: [
+        { name: 'first', from, table: 'first' },
+        { name: 'second', from, table: 'second', transform },
+      ],
+    });
+  await deploy();
+  await pipeline.drop('landing', 'both/1.csv', 'n\n1\n');
+  await pipeline.query('DROP TABLE second');
+  await deploy(() => {
+    throw new RetryLater('Not yet');
+  });
+  pipeline.cloud.clock.advance(1_000);
+  await pipeline.drop('landing', 'both/1.csv', 'n\n1\n', { settle: false });
+  await pipeline.settle({ forMs: 30_000 });
+  expect(await local.objects('both/')).toEqual(['both/1.csv']);
+  await deploy();
+  await pipeline.settle();
+  expect([await pipeline.rows('second'), await local.objects('both/')]).toMatchObject([[{ n: 1 }], []]);
 });
 
 it('adds and relaxes the columns of a foreign table only under schemaUpdateOptions', async () => {

@@ -2,6 +2,7 @@ import { FileRefusal, formatOf, type SourceFormat } from '../formats/index.ts';
 import type { Rest } from '../google/bigquery.ts';
 import { mayPass } from '../google/failures.ts';
 import { deleteObject, objectUri } from '../google/storage.ts';
+import { binaryReading } from '../jobs/formats.ts';
 import { failureOf, isDone, type Job } from '../jobs/job.ts';
 import { ensureJob } from '../loads/job.ts';
 import { stagedFor } from '../loads/part.ts';
@@ -12,6 +13,7 @@ import { digest } from '../runtime/digest.ts';
 import { type Field, isSluiceColumn, standardFields } from '../schema/fields.ts';
 import { Shape } from '../schema/shape.ts';
 import type { LiveTable } from '../tables/live-table.ts';
+import { TableError } from '../tables/table-error.ts';
 import { type TableRef, tableReference } from '../tables/table-ref.ts';
 import type { Arrival } from './buckets.ts';
 import type { StagedFile } from './claims.ts';
@@ -72,7 +74,7 @@ export async function importFile(arrival: Arrival, request: string): Promise<Sta
     const tables = [{ ...stagedFor(route, target, state), source, rows: Number(outputRows), rescued: 0 }];
     return { attempt, tables, rejected: Number(badRecords ?? 0), filtered: 0, notes: [] };
   } catch (error) {
-    if (error instanceof FileRefusal) await dropTemporaryTable(instance, temporary);
+    if (error instanceof FileRefusal || error instanceof TableError) await dropTemporaryTable(instance, temporary);
     throw error;
   }
 }
@@ -104,14 +106,7 @@ async function loadCopy(arrival: Arrival, table: LiveTable, temporary: TableRef,
 
 function readingOptions({ route, from, file }: Arrival, known?: readonly Field[]): Rest.IJobConfigurationLoad {
   const sourceFormat = formatOf(file.name, from);
-  if (isBinary(sourceFormat)) {
-    return {
-      sourceFormat,
-      decimalTargetTypes: ['NUMERIC', 'BIGNUMERIC', 'STRING'],
-      ...(sourceFormat === 'AVRO' && { useAvroLogicalTypes: true }),
-      ...(sourceFormat === 'PARQUET' && { parquetOptions: { enableListInference: true } }),
-    };
-  }
+  if (isBinary(sourceFormat)) return binaryReading(sourceFormat);
   const { maxBadRecords, timeZone, ignoreUnknownValues = route.options.ignoreUnknownValues } = from;
   const text = {
     maxBadRecords,

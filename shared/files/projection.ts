@@ -13,7 +13,6 @@ import { rankOf } from './landed-file.ts';
 import { pinnedType } from './overrides.ts';
 import { convertInSql } from './sql-conversions.ts';
 
-const ROW_NUMBER = 'CAST(ROW_NUMBER() OVER () - 1 AS STRING)';
 const sqlText = (text: string): string => JSON.stringify(text);
 
 function columnFor(fields: readonly Field[], key: string): Field | undefined {
@@ -61,8 +60,8 @@ export function selectFrom(
     const fault = [misfit, isKey && `${given} IS NULL`].filter(Boolean).join(' OR ');
     if (fault && (isDeclared || isKey)) {
       const problem = `Field ${field.name} ${isKey ? 'is null or ' : ''}does not fit its ${column.type} column.`;
-      columns.set(column.name, `IF(${fault}, ERROR(${sqlText(problem)}), ${value ?? given})`);
       if (value === undefined) throw new FileRefusal(`${problem} Change the schema, then replay.`);
+      columns.set(column.name, `IF(${fault}, ERROR(${sqlText(problem)}), ${value})`);
       continue;
     }
     if (value !== undefined) columns.set(column.name, value);
@@ -72,7 +71,8 @@ export function selectFrom(
   const missing = route.options.key?.find((_, at) => !columns.has(keys[at]?.name ?? ''));
   if (missing) throw new FileRefusal(Refusal.missingField(missing, 'key').message);
 
-  if (layout.id) columns.set(ID_COLUMN, `CONCAT(${sqlText(`${route.name}:${envelope.id}:`)}, ${ROW_NUMBER}, ':0')`);
+  // Such rows have no order, and numbering them would put them all on one of BigQuery's workers, which runs out of memory.
+  if (layout.id) columns.set(ID_COLUMN, `CONCAT(${sqlText(`${route.name}:${envelope.id}:`)}, GENERATE_UUID(), ':0')`);
   if (layout.time) columns.set(TIME_COLUMN, `TIMESTAMP_MILLIS(${envelope.time})`);
   if (rescues.length > 0) {
     const members = `NULLIF(ARRAY_TO_STRING([${rescues.join(', ')}], ','), '')`;

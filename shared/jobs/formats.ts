@@ -25,6 +25,16 @@ export function formatOf(path: string, given: Format | undefined): Format {
 export const delimiterOf = (path: string): string => (/\.tsv(?:\.gz)?$/i.test(path) ? '\t' : ',');
 export const isGzip = (path: string): boolean => /\.gz$/i.test(path);
 
+/** For Avro, Parquet and ORC. BigQuery's own defaults would load dates as numbers and wide decimals as errors. */
+export function binaryReading(sourceFormat: string): Rest.IJobConfigurationLoad {
+  return {
+    sourceFormat,
+    decimalTargetTypes: ['NUMERIC', 'BIGNUMERIC', 'STRING'],
+    ...(sourceFormat === FORMATS.avro && { useAvroLogicalTypes: true }),
+    ...(sourceFormat === FORMATS.parquet && { parquetOptions: { enableListInference: true } }),
+  };
+}
+
 export function extractOutput(output: {
   to: string;
   format?: Format;

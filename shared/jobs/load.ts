@@ -5,7 +5,7 @@ import { isInBucket } from '../exports/destination.ts';
 import type { Rest } from '../google/bigquery.ts';
 import type { Instance } from '../runtime/instance.ts';
 import { loadSchema } from '../schema/load-schema.ts';
-import { delimiterOf, FORMATS, formatOf } from './formats.ts';
+import { binaryReading, delimiterOf, FORMATS, formatOf } from './formats.ts';
 import { type loadJobOptions, nativeLoadOptions } from './kinds.ts';
 import type { JobReport } from './report.ts';
 import { jobTable } from './request.ts';
@@ -43,18 +43,11 @@ async function openUpload(path: string): Promise<Blob> {
   return openAsBlob(path);
 }
 
-/** BigQuery's own defaults would load a header as a row, dates as numbers and wide decimals as errors. */
+/** BigQuery's own defaults would load a header as a row. */
 function readingOf(options: Load, path: string, target: Rest.ITable | undefined): Rest.IJobConfigurationLoad {
   const format = formatOf(path, options.format);
   const sourceFormat = FORMATS[format];
-  if (format !== 'csv' && format !== 'ndjson') {
-    return {
-      sourceFormat,
-      decimalTargetTypes: ['NUMERIC', 'BIGNUMERIC', 'STRING'],
-      ...(format === 'avro' && { useAvroLogicalTypes: true }),
-      ...(format === 'parquet' && { parquetOptions: { enableListInference: true } }),
-    };
-  }
+  if (format !== 'csv' && format !== 'ndjson') return binaryReading(sourceFormat);
   const { schema, skipLeadingRows, autodetect = schema === undefined && !target?.schema } = options;
   if (format === 'ndjson') return { sourceFormat, autodetect };
   if (skipLeadingRows === undefined && !autodetect) {

@@ -30,7 +30,13 @@ it("loads Parquet with Sluice's columns, under a name that BigQuery would take f
   await trips.drop('a//*.parquet', file);
   await trips.drop('a//*.parquet', file);
   expect(await trips.rows()).toMatchObject([
-    { n: 1, fare: 1.5, stops: [1, 2], to: { city: 'Oslo' }, _sluice_id: expect.stringMatching(/^trips:\w+:0:0$/) },
+    {
+      n: 1,
+      fare: 1.5,
+      stops: [1, 2],
+      to: { city: 'Oslo' },
+      _sluice_id: expect.stringMatching(/^trips:\w+:[\w-]{36}:0$/),
+    },
   ]);
   expect(await local.objects('files/staged', 'sluice-staging')).toEqual([]);
 });
@@ -79,6 +85,18 @@ it.each([
     { reason: 'file-refused', message: expect.stringContaining(words) },
   ]);
   expect(await route.rows()).toEqual([]);
+});
+
+it('leaves no temporary table when the real one cannot be made', async () => {
+  const absent = await local.route('absent', { createDisposition: 'CREATE_NEVER' });
+  const temporaryTables = async () => {
+    const { bigquery, deployment } = local.pipeline.instance;
+    const names = [];
+    for await (const { id } of bigquery.listTables(deployment.table('any'))) names.push(id);
+    return names.filter((name) => name.includes('sluice_tmp_'));
+  };
+  await absent.drop('1.parquet', await parquet('SELECT 1 AS n'));
+  expect([(await absent.deadLetters()).length, await temporaryTables()]).toEqual([1, []]);
 });
 
 it('has BigQuery read text under `direct`, by the names in the header', async () => {

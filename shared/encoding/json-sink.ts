@@ -1,13 +1,10 @@
+import { BACKSLASH, COLON, COMMA, QUOTE } from '../json/marks.ts';
 import { spellDate, spellTimestamp } from '../types/calendar.ts';
 import type { Stored, StoredRange } from '../types/stored.ts';
 import { ByteWriter, type Span } from './byte-writer.ts';
 import { type Column, Wire } from './layout.ts';
 import type { RowSink } from './row-sink.ts';
 
-const QUOTE = 0x22;
-const COMMA = 0x2c;
-const COLON = 0x3a;
-const BACKSLASH = 0x5c;
 const SHORT_TEXT = 80;
 
 /** Writes rows as lines of JSON, for load jobs and insertAll. */

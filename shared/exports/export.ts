@@ -4,8 +4,9 @@ import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
 import { parseOptions } from '../config/parse-options.ts';
 import { ConfigError } from '../errors.ts';
+import { downloadObject } from '../google/download.ts';
 import { insist } from '../google/insist.ts';
-import { objectUri, storageOf } from '../google/storage.ts';
+import { objectUri } from '../google/storage.ts';
 import { delimiterOf, extractOutput, formatOf, isGzip } from '../jobs/formats.ts';
 import { newJobId } from '../jobs/request.ts';
 import { extractedUris, extractSelection } from '../reads/extract.ts';
@@ -82,9 +83,8 @@ async function downloadExtract(instance: Instance, options: Export): Promise<Exp
   try {
     const staged = { ...options, id: undefined, to: objectUri({ bucket, name }) };
     const { rows } = await extractTo(instance, staged);
-    const file = (await storageOf(instance)).bucket(bucket).file(name);
     await insist(() =>
-      writeWhole(instance, to, (sink) => pipeline(file.createReadStream({ validation: 'md5' }), sink)),
+      writeWhole(instance, to, (sink) => pipeline(downloadObject(instance, { bucket, name }, 1), sink)),
     );
     return { rows, files: [to] };
   } finally {

@@ -2,8 +2,6 @@ import * as z from 'zod';
 import { onceOptions } from '../jobs/options.ts';
 import { oneSource, selection } from '../reads/options.ts';
 
-export const EXPORT_FORMATS = ['csv', 'ndjson', 'avro', 'parquet'] as const;
-
 export const exportOptions = z
   .strictObject({
     ...selection.shape,
@@ -11,7 +9,7 @@ export const exportOptions = z
       .string()
       .min(1)
       .describe('A file or `gs://bucket/name`. A `*` in a bucket makes numbered files, and `.gz` compresses text.'),
-    format: z.enum(EXPORT_FORMATS).optional().describe('By default the extension tells.'),
+    format: z.enum(['csv', 'ndjson', 'avro', 'parquet']).optional().describe('By default the extension tells.'),
     raw: z.boolean().default(false).describe("In CSV, put no `'` before text that a spreadsheet would run."),
     header: z.boolean().default(true).describe("Whether CSV begins with the columns' names."),
     delimiter: z

@@ -16,8 +16,6 @@ export interface BackfillOptions {
   until?: Date;
   /** The `last` of an earlier run. It saves time only: a file that has been loaded is never loaded again. */
   after?: string;
-  /** Count the files, and queue none. */
-  dryRun?: boolean;
   /** Hears of each thousand objects. */
   onProgress?: (report: BackfillReport) => unknown;
 }
@@ -25,7 +23,6 @@ export interface BackfillOptions {
 export interface BackfillReport {
   /** How many were queued, those that will turn out to be loaded already included. */
   files: number;
-  bytes: number;
   /** The last name that has been dealt with. */
   last: string | undefined;
 }
@@ -38,7 +35,7 @@ export interface BackfillReport {
 export async function backfillFiles(
   instance: Instance,
   routeName: string,
-  { since, until, after, dryRun, onProgress }: BackfillOptions = {},
+  { since, until, after, onProgress }: BackfillOptions = {},
 ): Promise<BackfillReport> {
   const from = instance.get(Routes).named(routeName)?.options.from;
   if (!from || !('bucket' in from)) throw new ConfigError(`The config has no route "${routeName}" from a bucket.`);
@@ -50,7 +47,7 @@ export async function backfillFiles(
     return !(since && time < since.getTime()) && !(until && time >= until.getTime());
   };
 
-  const report: BackfillReport = { files: 0, bytes: 0, last: after };
+  const report: BackfillReport = { files: 0, last: after };
   let pageToken: string | undefined;
   do {
     const page = await listObjects(instance, bucket, { prefix, startOffset: after, pageToken });
@@ -60,9 +57,8 @@ export async function backfillFiles(
       .filter((file) => file.name !== after && !buckets.ignores(file))
       .flatMap((file) => buckets.arrivalAt(routeName, file) ?? [])
       .filter(isInRange);
-    if (!dryRun) await inParallel(arrivals, bookIntake);
+    await inParallel(arrivals, bookIntake);
     report.files += arrivals.length;
-    for (const { file } of arrivals) report.bytes += file.size;
     report.last = objects.at(-1)?.name ?? report.last;
     await onProgress?.({ ...report });
     pageToken = page.nextPageToken;

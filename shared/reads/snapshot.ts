@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { deleteFolder, objectUri, parseObjectUri, storageOf, TEMPORARY_PREFIX } from '../google/storage.ts';
+import { downloadObject } from '../google/download.ts';
+import { deleteFolder, objectUri, parseObjectUri, TEMPORARY_PREFIX } from '../google/storage.ts';
 import type { OnceOptions } from '../jobs/options.ts';
 import { Leftovers } from '../jobs/temporary.ts';
 import { parseJson } from '../json/parse.ts';
@@ -52,12 +53,7 @@ export async function* readSnapshotFile(
 }
 
 async function* linesOf(instance: Instance, uri: string, offset: number): AsyncGenerator<string[]> {
-  const { bucket, name } = parseObjectUri(uri);
-  // Gzip has a checksum of its own.
-  const download = (await storageOf(instance))
-    .bucket(bucket)
-    .file(name)
-    .createReadStream({ decompress: false, validation: false });
+  const download = downloadObject(instance, parseObjectUri(uri), 1);
   const texts = pipeline(download, createGunzip({ chunkSize: 256 * 1024 }), () => {}).setEncoding('utf8');
   let unfinished = '';
   let toSkip = offset;

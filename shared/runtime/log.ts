@@ -1,4 +1,4 @@
-export type Severity = 'DEBUG' | 'INFO' | 'WARNING' | 'ERROR';
+type Severity = 'DEBUG' | 'INFO' | 'WARNING' | 'ERROR';
 
 /** A line in Cloud Logging's structured format. It never holds a payload or a secret. */
 export interface LogEntry {

@@ -69,7 +69,7 @@ export async function createObject(
   const head = `${part('application/json')}${JSON.stringify({ name, md5Hash, metadata })}\r\n${part('application/octet-stream')}`;
   const call = {
     method: 'POST',
-    path: `/upload/storage/v1/b/${bucket}/o?uploadType=multipart&ifGenerationMatch=0`,
+    path: `/upload/storage/v1/b/${bucket}/o?uploadType=multipart&ifGenerationMatch=0&name=${encodeURIComponent(name)}`,
     headers: { 'content-type': `multipart/related; boundary=${boundary}` },
     body: [Buffer.from(head), ...content, Buffer.from(`\r\n--${boundary}--`)],
   };

@@ -35,13 +35,19 @@ it('makes dead letters of input past each limit, in 512 MB', async () => {
     gzipSync(`{"a":[${'1,'.repeat(1.6e7)}1]}`),
     gzipSync(`{${range(2e6, (n) => `"k${n}":1`).join(',')}}`),
     gzipSync(`{${range(7, (part) => `"p${part}":{${range(2e5, (n) => `"k${part}${n}":1`).join(',')}}`).join(',')}}`),
-    gzipSync(JSON.stringify({ text: 'x'.repeat(30e6) })),
   ];
   for (const [index, body] of bodies.entries()) {
     expect([index, await push(body)]).toEqual([index, 204]);
   }
   expect(column(await bundled.pipeline.deadLetters(), 'reason')).toEqual(bodies.map(() => 'too-large'));
   expect(events.peakMb()).toBeLessThan(512);
+});
+
+it('writes a row near the size limit, in 512 MB', async () => {
+  expect(await push(gzipSync(JSON.stringify({ text: 'x'.repeat(30e6) })))).toBe(204);
+  await bundled.pipeline.settle();
+  expect(await bundled.pipeline.query('SELECT LENGTH(text) AS size FROM ingest.events')).toEqual([{ size: 30e6 }]);
+  for (const running of [events, await bundled.processOf('tasks')]) expect(running.peakMb()).toBeLessThan(512);
 });
 
 it('sheds load while BigQuery hangs, and writes what it took', async () => {

@@ -8,7 +8,7 @@ import { Routes } from '../routing/routes.ts';
 import { handle } from '../tasks/task.ts';
 import { RETRY_TASK, type StoredRecord } from './retries.ts';
 
-export function restoreRecord(stored: StoredRecord): Input {
+function restoreRecord(stored: StoredRecord): Input {
   const { index, text, line, outputs, outputCount } = stored;
   return Object.assign(parseRecord(stored, index, text), { line, outputs, outputCount });
 }

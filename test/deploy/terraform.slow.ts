@@ -141,7 +141,7 @@ describe('with a route of each kind', () => {
     return withProject(answers, (access) => checkDeployment(deployed.manifest, access));
   };
 
-  // drift.test.ts runs the bundles under the manifest's settings and grants. These two tie that to Terraform.
+  // drift.slow.ts runs the bundles under the manifest's settings and grants. These two tie that to Terraform.
   it("gives each function the manifest's entry point, environment, secrets and account", () => {
     const given = deployed
       .all('cloudfunctions2_function')

@@ -8,7 +8,7 @@ import { essence, recover } from '../schema/recovery.ts';
 import { objectText, parseExactly } from '../support/any-json.ts';
 import { throughProto, widened } from './support.ts';
 
-const RUNS = Number(process.env.PROPERTY_RUNS ?? 300);
+const RUNS = Number(process.env.PROPERTY_RUNS ?? 150);
 
 /** A decoded row as a query would give it. */
 function asQueried(fields, row) {

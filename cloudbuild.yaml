@@ -2,7 +2,7 @@
 #   gcloud builds submit --service-account=projects/PROJECT/serviceAccounts/EMAIL --substitutions=_ENV=staging
 substitutions:
   _ENV: default
-  _APPLY: 'true'
+  _APPLY: "true"
   _STATE_BUCKET: ${PROJECT_ID}-tfstate
   _TERRAFORM_ROOT: terraform/example
 

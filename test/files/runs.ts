@@ -50,7 +50,8 @@ export async function checkManyFiles({ files, waves, kills, seed, onWave = (_wav
     expect(pipeline.logs.filter(({ message }) => /exceeded quota/.test(message))).toEqual([]);
     expect(seen.kills).toBe(kills);
     expect(seen.jobs).toBeLessThan(Math.min(files, 1_500));
-    const hours = (cloud.clock.now() - startedAt) / 3_600_000;
+    const [lastLoad] = await pipeline.loads({ limit: 1 });
+    const hours = (Date.parse(lastLoad.finished_at) - startedAt) / 3_600_000;
     expect(hours).toBeLessThan(24);
     return { files, kills, jobs: seen.jobs, hours };
   } finally {

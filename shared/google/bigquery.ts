@@ -1,7 +1,7 @@
-import { messageOf } from '../errors.ts';
 import type { TableRef } from '../tables/table-ref.ts';
 import type { Access } from './access.ts';
 import { GoogleError, ignore } from './failures.ts';
+import { bodyOf, callOverHttp, unanswered } from './http-call.ts';
 import { insist } from './insist.ts';
 import type { Rest } from './rest.cjs';
 
@@ -30,11 +30,7 @@ export function tablePath(ref: TableRef): string {
  * call, and rewrites any `{{projectId}}` in the data that it sends.
  */
 export class BigQueryApi {
-  readonly origin: string;
-
-  constructor(private readonly access: Access) {
-    this.origin = access.local?.http ?? 'https://bigquery.googleapis.com';
-  }
+  constructor(private readonly access: Access) {}
 
   /** Makes one call, and throws `GoogleError` if it fails. */
   async call<T>(
@@ -43,32 +39,24 @@ export class BigQueryApi {
     { query = {}, body, etag, timeoutMs = 20_000 }: CallOptions = {},
   ): Promise<T> {
     const isUpload = body instanceof Blob;
-    const url = new URL(`${this.origin}${isUpload ? '/upload' : ''}/bigquery/v2/${path}`);
+    const url = new URL(`${isUpload ? '/upload' : ''}/bigquery/v2/${path}`, 'https://bigquery');
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
-    const headers = new Headers(await (await this.access.auth()).getRequestHeaders());
-    headers.set('user-agent', this.access.userAgent);
-    if (body) headers.set('content-type', isUpload ? body.type : 'application/json');
-    if (etag) headers.set('if-match', etag);
-
-    let response: Response;
-    let text: string;
-    try {
-      const payload = body && !isUpload && !Buffer.isBuffer(body) ? JSON.stringify(body) : body;
-      // To be able to follow a redirect, `fetch` would keep a copy of the whole body.
-      const redirect = 'error';
-      response = await fetch(url, { method, headers, body: payload, redirect, signal: AbortSignal.timeout(timeoutMs) });
-      text = await response.text();
-    } catch (error) {
-      throw new GoogleError(`BigQuery did not answer: ${messageOf((error as Error).cause ?? error)}`, undefined);
-    }
-    if (response.ok) return (text ? JSON.parse(text) : undefined) as T;
+    const response = await callOverHttp(this.access, 'BigQuery', {
+      method,
+      path: url.pathname + url.search,
+      headers: {
+        ...(body && { 'content-type': isUpload ? body.type : 'application/json' }),
+        ...(etag && { 'if-match': etag }),
+      },
+      body: isUpload ? body : body && [Buffer.isBuffer(body) ? body : Buffer.from(JSON.stringify(body))],
+      timeoutMs,
+    });
+    const text = (await bodyOf(response).catch(unanswered('BigQuery'))).toString();
+    const status = response.statusCode!;
+    if (status < 300) return (text ? JSON.parse(text) : undefined) as T;
     // A proxy on the way may answer with a page of its own.
-    const { error } = response.headers.get('content-type')?.includes('json') ? JSON.parse(text) : { error: undefined };
-    throw new GoogleError(
-      error?.message ?? `BigQuery answered ${response.status}.`,
-      response.status,
-      error?.errors?.[0]?.reason,
-    );
+    const { error } = response.headers['content-type']?.includes('json') ? JSON.parse(text) : { error: undefined };
+    throw new GoogleError(error?.message ?? `BigQuery answered ${status}.`, status, error?.errors?.[0]?.reason);
   }
 
   /** A GET, repeated while its failure may pass. */

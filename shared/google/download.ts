@@ -15,7 +15,7 @@ export async function* downloadObject(
   const path = `${objectPath(address)}?alt=media${address.generation ? `&generation=${address.generation}` : ''}`;
   // The connection is also silent while a slow transform holds up its reader.
   const call = (): Promise<IncomingMessage> =>
-    callStorage(instance, { path, headers: { 'accept-encoding': 'gzip' }, timeoutMs: 2 * MINUTE });
+    callStorage(instance, { path, headers: { 'accept-encoding': 'gzip' }, silenceMs: 2 * MINUTE });
   const response = await insist(call, attempts);
   try {
     const hashes = `${response.headers['x-goog-hash']}`;

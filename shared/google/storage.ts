@@ -3,8 +3,9 @@ import type { FileMetadata, Storage } from '@google-cloud/storage';
 import type { Instance } from '../runtime/instance.ts';
 import { downloadObject } from './download.ts';
 import { ignore } from './failures.ts';
+import { bodyOf } from './http-call.ts';
 import { insist } from './insist.ts';
-import { bodyOf, callStorage, objectPath } from './storage-call.ts';
+import { callStorage, objectPath } from './storage-call.ts';
 
 /** In the staging bucket: files that are needed only while one call lasts. */
 export const TEMPORARY_PREFIX = 'tmp/';

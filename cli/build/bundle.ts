@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { dirname, extname, join, resolve } from 'node:path';
+import { dirname, extname, join, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type BuildFailure, type BuildOptions, build, type Plugin } from 'esbuild';
 import type { Config } from '../../shared/config/config.ts';
@@ -19,6 +19,8 @@ export type Bundle = Record<string, Uint8Array>;
 
 /** It must be the copy that serves the requests, so the platform installs it. */
 const FRAMEWORK = '@google-cloud/functions-framework';
+/** Two fifths of a bundle, and few requests need it. In a file of its own, it is not parsed at a cold start. */
+const STORAGE = { name: '@google-cloud/storage', file: 'storage.js' };
 const manifest = createRequire(import.meta.url)('bq-sluice/package.json');
 const HERE = fileURLToPath(import.meta.url);
 /** What the CommonJS packages inside an ES module expect to find. */
@@ -57,7 +59,7 @@ export async function bundleFunction(name: FunctionName, { config, file }: Confi
   const { outputFiles } = await build({
     stdin: { contents: entry, resolveDir: root },
     ...BUNDLING,
-    plugins: [ownPackages(), noLocalCloud],
+    plugins: [ownPackages(), noLocalCloud, storageApart],
   }).catch(({ errors }: BuildFailure) => {
     const problems = errors.map(({ text, location }) =>
       location ? `${location.file}:${location.line}: ${text}` : text,
@@ -70,8 +72,29 @@ export async function bundleFunction(name: FunctionName, { config, file }: Confi
     main: 'index.js',
     dependencies: { [FRAMEWORK]: manifest.dependencies[FRAMEWORK] },
   };
-  return { 'index.js': outputFiles[0]!.contents, 'package.json': Buffer.from(JSON.stringify(packageJson, null, 2)) };
+  const { contents, text } = outputFiles[0]!;
+  return {
+    'index.js': contents,
+    'package.json': Buffer.from(JSON.stringify(packageJson, null, 2)),
+    ...(text.includes(`./${STORAGE.file}`) && { [STORAGE.file]: await bundleStorage() }),
+  };
 }
+
+async function bundleStorage(): Promise<Uint8Array> {
+  const stdin = { contents: `export * from '${STORAGE.name}';`, resolveDir: dirname(HERE) };
+  return (await build({ stdin, ...BUNDLING })).outputFiles[0]!.contents;
+}
+
+/** A config that imports the client gets its own copy, which may be of another version. */
+const storageApart: Plugin = {
+  name: 'storage-apart',
+  setup(bundler) {
+    const ownCode = dirname(ownModule('shared/index')) + sep;
+    bundler.onResolve({ filter: new RegExp(`^${STORAGE.name}$`) }, ({ importer }) =>
+      importer.startsWith(ownCode) ? { path: `./${STORAGE.file}`, external: true } : undefined,
+    );
+  },
+};
 
 const noLocalCloud: Plugin = {
   name: 'no-local-cloud',

@@ -1,17 +1,12 @@
-import { storageOf } from '../../shared/google/storage.ts';
 import type { SluiceFunction } from '../../shared/http/handler.ts';
 import { HttpError } from '../../shared/http/reply.ts';
 import { webhookSources } from '../../shared/webhooks/sources.ts';
 import { Webhook } from '../../shared/webhooks/webhook.ts';
 
-const LOAD_STORAGE_AFTER_MS = 800;
-
 /** The one public function. It takes a delivery at `/NAME`, and nothing else: no task, and no other method. */
 export const webhook: SluiceFunction = (instance) => {
   const sources = webhookSources(instance.config);
   const webhooks = new Map(Array.from(sources, ([name, source]) => [name, new Webhook(instance, source)]));
-  // The first delivery may have to be parked, and should not wait for the client to load after all else has hung.
-  setTimeout(() => storageOf(instance).catch(() => {}), LOAD_STORAGE_AFTER_MS).unref();
   return async (request) => {
     const [, name = '', query = ''] = /^\/([^/?]*)\/?(?:\?(.*))?$/s.exec(request.url ?? '') ?? [];
     const target = webhooks.get(name);

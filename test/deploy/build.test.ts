@@ -39,13 +39,14 @@ describe('sluice build', () => {
     expect(manifest).toMatchObject({ project: 'my-project', location: 'EU', region: 'europe-west1' });
 
     const files = unzipSync(readFileSync(built(one, 'events.zip')));
-    expect(Object.keys(files)).toEqual(['index.js', 'package.json']);
+    expect(Object.keys(files)).toEqual(['index.js', 'package.json', 'storage.js']);
     const code = Buffer.from(files['index.js']).toString();
     const absent = [
       'duckdb',
       '/_local/',
       'PublisherClient',
       'CloudTasksClient',
+      'ifMetagenerationNotMatch',
       'BigQueryReadClient',
       'RecordBatch',
       home,

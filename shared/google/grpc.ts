@@ -6,9 +6,9 @@ import type { Access } from './access.ts';
 
 // The calls that carry rows go straight over gRPC: the generated clients are slow to load and copy every message.
 
-/** A connection of its own to one of Google's services, or to the local cloud. */
+/** Starts a connection of its own to one of Google's services, or to the local cloud. */
 export function openChannel({ local, userAgent }: Access, service: string): Client {
-  return new Client(
+  const client = new Client(
     local?.grpc ?? `${service}.googleapis.com:443`,
     local ? credentials.createInsecure() : credentials.createSsl(),
     {
@@ -22,6 +22,8 @@ export function openChannel({ local, userAgent }: Access, service: string): Clie
       'grpc.keepalive_time_ms': MINUTE,
     },
   );
+  client.getChannel().getConnectivityState(true);
+  return client;
 }
 
 export function signedBy(access: Access): CallCredentials {
@@ -48,7 +50,7 @@ export interface UnaryCall {
   signal?: AbortSignal;
 }
 
-/** One of Google's services, for calls with one request. It connects on first use. */
+/** One of Google's services, for calls with one request. */
 export class GrpcService {
   private readonly client: Client;
 

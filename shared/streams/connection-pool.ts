@@ -30,6 +30,7 @@ export class ConnectionPool {
   private readonly connections = new Set<Connection>();
 
   constructor(private readonly instance: Instance) {
+    this.openChannel();
     const timer = setInterval(() => this.closeIdle(), IDLE_MS / 4).unref();
     instance.onClose(() => {
       clearInterval(timer);

@@ -10,6 +10,8 @@ import { type LiveTable, RECENT_MS } from '../tables/live-table.ts';
 import { TableError } from '../tables/table-error.ts';
 import { tableResource } from '../tables/table-ref.ts';
 import type { TableState } from '../tables/table-state.ts';
+import { connectTasks } from '../tasks/cloud-tasks.ts';
+import { ConnectionPool } from './connection-pool.ts';
 import { DefaultStream } from './default-stream.ts';
 import { encodeProto } from './encode-proto.ts';
 import { loadRow, NEEDS_LOAD } from './load-row.ts';
@@ -48,6 +50,9 @@ export class TableWriter {
     const { sweepLookBackMs } = options;
     this.sweeps =
       sweepLookBackMs === undefined ? undefined : new SweepBooking(table.instance, table.ref, sweepLookBackMs);
+    // A new instance shakes hands with both services while it waits to hear about the table.
+    table.instance.get(ConnectionPool);
+    if (this.sweeps) connectTasks(table.instance);
   }
 
   /**

@@ -40,6 +40,9 @@ export interface NewTask {
 
 const openTasks = (instance: Instance): GrpcService => new GrpcService(instance, 'cloudtasks');
 
+/** The instance's one connection to Cloud Tasks. */
+export const connectTasks = (instance: Instance): GrpcService => instance.once(openTasks);
+
 /** Makes one call to put a task in the deployment's queue. */
 export async function createTask(
   instance: Instance,
@@ -57,7 +60,7 @@ export async function createTask(
       oidcToken: { serviceAccountEmail: invoker, audience: url },
     },
   };
-  await instance.once(openTasks).call({
+  await connectTasks(instance).call({
     path: '/google.cloud.tasks.v2.CloudTasks/CreateTask',
     request: Request.encode({ parent: queue, task }).finish(),
     metadata: routedTo('parent', queue),

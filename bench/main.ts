@@ -1,14 +1,20 @@
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { compare, type Figures, type Result } from './compare.ts';
-import { MEASURES } from './measures/index.ts';
+import { CORE, WIDE } from './measures/index.ts';
 
-const USAGE = `Usage: npm run bench -- [MEASURE | MEASURE:SHAPE]... [--json] [--turns N]
+const MEASURES = [...CORE, ...WIDE];
+const USAGE = `Usage: npm run bench -- [MEASURE | MEASURE:SHAPE]... [--wide] [--json] [--turns N]
 Measures: ${MEASURES.map(({ name, shapes }) => `\n  ${name}: ${Object.keys(shapes).join(', ')}`).join('')}`;
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { json: { type: 'boolean' }, turns: { type: 'string' }, help: { type: 'boolean' } },
+  options: {
+    wide: { type: 'boolean' },
+    json: { type: 'boolean' },
+    turns: { type: 'string' },
+    help: { type: 'boolean' },
+  },
 });
 const all = MEASURES.flatMap((measure) =>
   Object.keys(measure.shapes).map((shape) => ({ measure, shape, names: [measure.name, `${measure.name}:${shape}`] })),
@@ -20,11 +26,12 @@ if (values.help || isMisused) {
   process.exit(isMisused ? 2 : 0);
 }
 
+const chosen = positionals.length > 0 ? positionals : (values.wide ? WIDE : CORE).map(({ name }) => name);
 const say = values.json ? console.error : console.log;
 const results: Result[] = [];
 say(`Node ${process.versions.node}, ${availableParallelism()} × ${cpus()[0]?.model}. Pairs read: ours / baseline.`);
 for (const { measure, shape, names } of all) {
-  if (positionals.length > 0 && !names.some((name) => positionals.includes(name))) continue;
+  if (!names.some((name) => chosen.includes(name))) continue;
   if (results.at(-1)?.measure !== measure.name) {
     say(`\n${measure.name}, against ${measure.against}`);
     say(row('shape', 'ratio', 'target', 'µs a row', 'rows a second', 'p99 ms', 'peak MB'));

@@ -9,14 +9,7 @@ import { options } from './options.ts';
 import { read } from './read.ts';
 import { tenfold } from './tenfold.ts';
 
-export const MEASURES: Measure[] = [
-  encode,
-  ...FUNCTION_MEASURES,
-  coldStart,
-  options,
-  tenfold,
-  command,
-  csvLoad,
-  library,
-  read,
-];
+/** What a plain run measures. */
+export const CORE: Measure[] = [encode, ...FUNCTION_MEASURES, coldStart, csvLoad, read];
+/** What `--wide` measures. */
+export const WIDE: Measure[] = [options, tenfold, command, library];

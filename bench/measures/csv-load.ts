@@ -19,8 +19,6 @@ export const csvLoad: Measure = {
   name: 'csv-load',
   against: 'csv-parse piped to NDJSON and an upload, with no types and no load job',
   shapes: { 'ten-columns': 1 },
-  turns: 3,
-  warmUps: 1,
   async open(_shape, defer) {
     const { pipeline, processOf, close } = await startBundled(
       temporaryFile('sluice.config.mjs', 'export default {};', defer),

@@ -1,4 +1,6 @@
-import { BACKSLASH, COLON, COMMA, QUOTE } from '../json/marks.ts';
+import { SpelledKey } from '../json/cursor.ts';
+import { BACKSLASH, COMMA, QUOTE } from '../json/marks.ts';
+import { TIME_COLUMN } from '../schema/fields.ts';
 import { spellDate, spellTimestamp } from '../types/calendar.ts';
 import type { Stored, StoredRange } from '../types/stored.ts';
 import { ByteWriter, type Span } from './byte-writer.ts';
@@ -9,6 +11,9 @@ const SHORT_TEXT = 80;
 
 /** Writes rows as lines of JSON, for load jobs and insertAll. */
 export class JsonSink extends ByteWriter implements RowSink {
+  /** All the rows of a file have one time. */
+  private rowTime: { stored: Stored; text: string } | undefined;
+
   /** @param reader A load job takes a JSON column's value as it is, and insertAll takes its text in a string. */
   constructor(private readonly reader: 'load' | 'insertAll') {
     super();
@@ -51,24 +56,33 @@ export class JsonSink extends ByteWriter implements RowSink {
     }
     if (!column.isRepeated) this.name(column);
     const { wire, field } = column;
-    if (wire === Wire.text && !(column.isJson && this.reader === 'load')) this.quote(stored as string, COMMA);
-    else if (wire === Wire.bytes) this.quote((stored as Buffer).toString('base64'), COMMA);
-    else if (field.type === 'TIMESTAMP') this.quote(spellTimestamp(stored as number | bigint), COMMA);
-    else if (field.type === 'DATE') this.quote(spellDate(stored as number), COMMA);
-    else if (wire === Wire.integer || (wire === Wire.double && !Number.isFinite(stored)))
-      this.quote(`${stored}`, COMMA);
+    if (wire === Wire.text && !(column.isJson && this.reader === 'load')) this.quote(stored as string);
+    else if (wire === Wire.bytes) this.quote((stored as Buffer).toString('base64'));
+    else if (field.type === 'TIMESTAMP') this.quote(this.timestamp(column, stored as number | bigint));
+    else if (field.type === 'DATE') this.quote(spellDate(stored as number));
+    else if (wire === Wire.integer || (wire === Wire.double && !Number.isFinite(stored))) this.quote(`${stored}`);
     else {
       this.write(Object.is(stored, -0) ? '-0.0' : `${stored}`);
       this.write(',');
     }
   }
 
-  private name(column: Column): void {
-    this.quote(column.field.name, COLON);
+  private timestamp({ field }: Column, stored: number | bigint): string {
+    if (field.name !== TIME_COLUMN) return spellTimestamp(stored);
+    if (this.rowTime?.stored !== stored) this.rowTime = { stored, text: spellTimestamp(stored) };
+    return this.rowTime.text;
   }
 
-  /** Writes a JSON string and the mark after it. Most are short and plain, and are quicker to copy than to stringify. */
-  private quote(text: string, mark: number): void {
+  private name(column: Column): void {
+    column.spelledName ??= new SpelledKey(column.field.name);
+    const { words, length } = column.spelledName;
+    this.reserve(4 * words.length);
+    for (let word = 0; word < words.length; word++) this.words.setInt32(this.at + 4 * word, words[word]!, true);
+    this.at += length;
+  }
+
+  /** Writes a JSON string and the comma after it. Most are short and plain, and are quicker to copy than to stringify. */
+  private quote(text: string): void {
     const { length } = text;
     let index = 0;
     if (length <= SHORT_TEXT) {
@@ -87,7 +101,7 @@ export class JsonSink extends ByteWriter implements RowSink {
       this.write(JSON.stringify(text));
       this.reserve(1);
     }
-    this.bytes[this.at++] = mark;
+    this.bytes[this.at++] = COMMA;
   }
 
   private close(text: string): void {

@@ -75,6 +75,8 @@ export class Column {
   /** The transcoder's notes. */
   spelledKey: SpelledKey | undefined;
   seenIn = 0;
+  /** The JSON sink's note. */
+  spelledName: SpelledKey | undefined;
   /** A RANGE's start and end. */
   readonly bounds: Column[] | undefined;
 

@@ -21,7 +21,7 @@ const EXACT_DIGITS = 15;
 const bytes = Buffer.alloc(MEASURE_FROM_LENGTH + 8);
 export const TEXT = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
-/** A key as `JSON.stringify` spells it and its colon, in 32-bit words, for comparing with text that is never decoded. */
+/** A key as `JSON.stringify` spells it and its colon, in 32-bit words, to be compared or written four bytes at a time. */
 export class SpelledKey {
   readonly words: number[] = [];
   readonly length: number;

@@ -58,7 +58,12 @@ export const FUNCTION_MEASURES = [
     pushedTo('push'),
   ),
   match('push-vs-insertall', events, 'a function that calls table.insert', pushedTo('insertAll'), [4, 4, 4]),
-  match('bulk', webhook, 'an NDJSON request through JSONWriter', pushedTo('bulk', bulks), [2, 4.5, 3]),
+  {
+    ...match('bulk', webhook, 'an NDJSON request through JSONWriter', pushedTo('bulk', bulks), [2, 4.5, 3]),
+    // A turn has few of these requests, so one full collection more or less moves it by a tenth.
+    warmUps: 5,
+    turns: 9,
+  },
   match('pull', drain, 'the baseline of push', pushedTo('push'), [30, 20, 10]),
   match('pull-vs-consumer', drain, 'a function that pulls into JSONWriter', consumer),
 ];

@@ -9,10 +9,11 @@ import { timeHere } from '../measure.ts';
 type Batches = AsyncIterable<object[]>;
 
 const [name, endpoints, file] = process.argv.slice(2) as [keyof typeof READERS, string, string?];
+const local = JSON.parse(endpoints);
 const config = parseConfig({});
 const instance = new Instance({
   config,
-  deployment: new Deployment(config, { project: 'local', local: JSON.parse(endpoints) }),
+  deployment: new Deployment(config, { project: 'local', local }),
 });
 
 /** What a user would do with the batches of one of Google's readers. */
@@ -43,7 +44,7 @@ const READERS = {
   async getRows() {
     const { BigQuery } = await import('@google-cloud/bigquery');
     const authClient = (await instance.access.auth()) as never;
-    const table = new BigQuery({ projectId: 'local', apiEndpoint: instance.bigquery.origin, authClient })
+    const table = new BigQuery({ projectId: 'local', apiEndpoint: local.http, authClient })
       .dataset('ingest')
       .table('orders');
     async function* pages(): Batches {

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { type IncomingMessage, request as overHttp } from 'node:http';
 import { request as overHttps } from 'node:https';
-import { pipeline } from 'node:stream/promises';
+import { Readable } from 'node:stream';
 import { messageOf } from '../errors.ts';
 import type { Access } from './access.ts';
 import { GoogleError } from './failures.ts';
@@ -41,8 +41,11 @@ export async function callOverHttp(access: Access, service: Service, call: HttpC
   // Once there is a response, that reports a broken connection too.
   request.on('error', () => {});
   const answer = once(request, 'response');
-  if (body instanceof Blob) pipeline(body.stream(), request).catch(() => {});
-  else {
+  if (body instanceof Blob) {
+    // `pipeline` would abort the request with no error, and nothing would end the wait for its answer.
+    const source = Readable.from(body.stream()).on('error', (error) => request.destroy(error));
+    source.pipe(request).on('close', () => source.destroy());
+  } else {
     request.cork();
     for (const bytes of body) request.write(bytes);
     request.end();

@@ -7,7 +7,7 @@ const CREDENTIALS = ['token', 'bot_access_token', 'response_url', 'response_urls
 
 /**
  * Slack proves a new URL with a challenge. Its bodies hold credentials, which are removed: the app's verification token
- * in all of them, and a bot's access token in those of a workflow step.
+ * in all of them, response URLs in commands and interactions, and a bot's access token in a workflow step.
  */
 export function readSlack(json: Buffer): { challenge: string } | Buffer {
   const value = tryParse(json.toString());

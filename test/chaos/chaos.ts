@@ -92,16 +92,19 @@ async function audit(pipeline, { confirmed, unconfirmed, bad }) {
   const copies = new Map();
   const letters = new Map();
   let damaged = 0;
+  // A table that was never made has no rows, so the events that were meant for it count as lost.
+  const select = async (columns, table) =>
+    (await pipeline.schema(table)).length > 0 ? pipeline.query(`SELECT ${columns} FROM ingest.${table}`) : [];
   for (const table of TABLES) {
     const added = (await pipeline.schema(table)).map(({ name }) => name).filter((name) => name.startsWith('field'));
-    const sql = `SELECT event, ${added.length > 0 ? `COALESCE(${added.join(', ')})` : 'event'} AS added FROM ingest.${table}`;
-    for (const { event, added: value } of await pipeline.query(sql)) {
+    const columns = `event, ${added.length > 0 ? `COALESCE(${added.join(', ')})` : 'event'} AS added`;
+    for (const { event, added: value } of await select(columns, table)) {
       copies.set(event, (copies.get(event) ?? 0) + 1);
       if (value !== event) damaged++;
     }
   }
   // The table itself, not the list, which would hide a letter that is there twice.
-  for (const letter of await pipeline.query('SELECT payload, may_have_been_written FROM ingest.sluice_dead_letters')) {
+  for (const letter of await select('payload, may_have_been_written', 'sluice_dead_letters')) {
     for (const event of new Set(letter.payload.match(/e\d+e/g)))
       letters.set(event, [...(letters.get(event) ?? []), letter]);
   }

@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { bundleFunction } from '../cli/build/bundle.ts';
 import { parseConfig } from '../shared/config/config.ts';
 import type { FunctionName } from '../shared/deployment/deployment.ts';
+import { NODE_OPTIONS } from '../shared/deployment/sizes.ts';
 import { type FunctionProcess, installBundle, startFunction } from '../test/support/function-process.ts';
 import type { Defer } from './measure.ts';
 import { handWritten, inferFields } from './shapes.ts';
@@ -26,7 +27,8 @@ export async function sluiceFunction(name: FunctionName, source: string, sink: S
   // The bundler reads the config itself only to find schema files, of which these have none.
   const folder = installBundle(await bundleFunction(name, { config: parseConfig({}), file }));
   defer(() => rmSync(folder, { recursive: true }));
-  return launcher(folder, name, { SLUICE_PROJECT: 'bench', SLUICE_LOCAL: JSON.stringify(sink.endpoints) }, defer);
+  const env = { NODE_OPTIONS, SLUICE_PROJECT: 'bench', SLUICE_LOCAL: JSON.stringify(sink.endpoints) };
+  return launcher(folder, name, env, defer);
 }
 
 /** The config of one route that is named `bench`, with default settings. */

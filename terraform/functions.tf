@@ -86,7 +86,7 @@ resource "google_cloudfunctions2_function" "function" {
     max_instance_count               = each.value.max_instances
     all_traffic_on_latest_revision   = true
 
-    environment_variables = merge(var.environment, each.value.environment)
+    environment_variables = merge(each.value.environment, var.environment)
 
     dynamic "secret_environment_variables" {
       for_each = toset(each.value.secrets)

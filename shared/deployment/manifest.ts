@@ -6,7 +6,7 @@ import { RUNS_PREFIX } from '../sources/ledger.ts';
 import type { Deployment, FunctionName } from './deployment.ts';
 import { planGrants } from './grants.ts';
 import { DELIVERY_POLICY, type Plan, planResources } from './plan.ts';
-import { sizeOf } from './sizes.ts';
+import { NODE_OPTIONS, sizeOf } from './sizes.ts';
 
 /** A whole deployment as plain data, in Terraform's spelling. Terraform applies it, and `sluice doctor` checks it. */
 export type Manifest = ReturnType<typeof manifestOf>;
@@ -78,6 +78,7 @@ function functionOf(name: FunctionName, plan: Plan, config: Config, deployment: 
     environment: {
       // With these ids, the framework would wrap every request and rewrite every log line.
       LOG_EXECUTION_ID: 'false',
+      NODE_OPTIONS,
       SLUICE_PROJECT: project,
       SLUICE_LOCATION: location,
       ...(options.env && { SLUICE_ENV: options.env }),

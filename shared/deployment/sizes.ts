@@ -11,6 +11,9 @@ export interface FunctionSize {
   max_instances: number;
 }
 
+/** Node 24 would size its young generation by the machine, which can add 100 MB to a function. */
+export const NODE_OPTIONS = '--max-semi-space-size=16';
+
 const SIZES: Record<FunctionName, FunctionSize> = {
   // Requests in flight share appends, and an instance sheds load by bytes, so many at once are cheap and safe.
   events: { memory_mb: 512, cpu: 1, concurrency: 250, timeout_seconds: 300, max_instances: 100 },

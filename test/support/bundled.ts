@@ -9,6 +9,7 @@ import { LocalStack, type LocalStackOptions } from '../../cli/local-stack/index.
 import { LocalPipeline } from '../../cli/testing.ts';
 import { parseConfig } from '../../shared/config/config.ts';
 import { planResources } from '../../shared/deployment/plan.ts';
+import { NODE_OPTIONS } from '../../shared/deployment/sizes.ts';
 import { type FunctionProcess, installBundle, type ProcessOptions, startFunction } from './function-process.ts';
 
 export interface BundledOptions extends Omit<LocalStackOptions, 'log'> {
@@ -53,6 +54,7 @@ export async function startBundled(
       log: (entry) => pipeline.logs.push({ ...entry, function: name }),
       ...functions[name],
       env: {
+        NODE_OPTIONS,
         SLUICE_PROJECT: deployment.project,
         ...(functions[name]?.env ?? options.env),
         SLUICE_LOCAL: JSON.stringify({ ...stack.endpoints, token: name }),

@@ -89,14 +89,8 @@ it.each([
 
 it('leaves no temporary table when the real one cannot be made', async () => {
   const absent = await local.route('absent', { createDisposition: 'CREATE_NEVER' });
-  const temporaryTables = async () => {
-    const { bigquery, deployment } = local.pipeline.instance;
-    const names = [];
-    for await (const { id } of bigquery.listTables(deployment.table('any'))) names.push(id);
-    return names.filter((name) => name.includes('sluice_tmp_'));
-  };
   await absent.drop('1.parquet', await parquet('SELECT 1 AS n'));
-  expect([(await absent.deadLetters()).length, await temporaryTables()]).toEqual([1, []]);
+  expect([(await absent.deadLetters()).length, await local.temporaryTables()]).toEqual([1, []]);
 });
 
 it('has BigQuery read text under `direct`, by the names in the header', async () => {

@@ -65,13 +65,6 @@ describe('writeDisposition', () => {
 });
 
 describe('key', () => {
-  const temporaryTables = async () => {
-    const { bigquery, deployment } = local.pipeline.instance;
-    const names = [];
-    for await (const table of bigquery.listTables(deployment.table('any'))) names.push(table.tableReference.tableId);
-    return names.filter((name) => name.startsWith('sluice_tmp'));
-  };
-
   it('merges files: the last line and the newest file win, and rows can be deleted', async () => {
     const users = await local.route('users', { key: ['id'], deleteWhen: (_, row) => row.name === 'gone' });
     await users.drop('1.csv', 'ID,name\n1,a\n2,b\n1,c\n,keyless\n3,d\n');
@@ -82,7 +75,7 @@ describe('key', () => {
       { id: 4, name: 'f', age: 40 },
     ]);
     expect(await users.deadLetters()).toMatchObject([{ reason: 'missing-field', line: 5 }]);
-    expect(await temporaryTables()).toEqual([]);
+    expect(await local.temporaryTables()).toEqual([]);
   });
 
   it('lets the highest sequence win in any order of arrival, though the MERGE fails at first', async () => {

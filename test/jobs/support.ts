@@ -18,17 +18,10 @@ export function useJobs(config = {}) {
     download: async (name) => (await (await bucket()).file(name).download())[0],
     /** Temporary tables, and files in the staging bucket that hold rows. */
     async leftovers() {
-      const { bigquery, deployment } = local.pipeline.instance;
+      const { deployment } = local.pipeline.instance;
       const names = (await (await bucket(deployment.stagingBucket)).getFiles())[0].map(({ name }) => name);
-      for await (const { id } of bigquery.listTables(deployment.table('any'))) names.push(id);
+      names.push(...(await local.tableNames()));
       return names.filter((name) => /sluice_tmp_|^tmp\/|^runs\/.*\//.test(name));
-    },
-    /** The calls that the local cloud serves while `work` runs. */
-    async callsDuring(work) {
-      const calls = [];
-      const stop = local.pipeline.cloud.onCall((call) => calls.push(call));
-      await work().finally(stop);
-      return calls;
     },
     async jobsOf(project = 'local') {
       return (await local.pipeline.instance.bigquery.get(`projects/${project}/jobs`)).jobs;

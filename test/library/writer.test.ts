@@ -104,7 +104,9 @@ describe('failures', () => {
   it('gives up after retrySeconds', async () => {
     local.fault({ ...APPENDS, kind: 'rate-limit' });
     const { failed } = await writer('limited', { retrySeconds: 0.1, onError: 'return' }).write([{ n: 1 }]);
-    expect(failed).toMatchObject([{ reason: 'transient', mayHaveBeenWritten: false, message: /rate limits/ }]);
+    expect(failed).toMatchObject([
+      { reason: 'transient', mayHaveBeenWritten: false, message: expect.stringContaining('rate limits') },
+    ]);
   });
 
   it('retries the rows that a function picks, and runs a zod transform once on each', async () => {

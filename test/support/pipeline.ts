@@ -47,6 +47,14 @@ export function usePipeline(config = {}, options = {}) {
         body: JSON.stringify({ message, subscription, ...rest }),
       });
     },
+    /** The names of the tables in the default dataset, Sluice's own included. */
+    async tableNames() {
+      const { bigquery, deployment } = pipeline.instance;
+      const names = [];
+      for await (const { tableReference } of bigquery.listTables(deployment.table('any')))
+        names.push(tableReference.tableId);
+      return names.sort();
+    },
     logged: (event) => pipeline.logs.filter((entry) => entry.event === event),
     table: (spec) => pipeline.instance.bigquery.getTable(pipeline.instance.deployment.table(spec)),
   };

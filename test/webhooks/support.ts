@@ -26,11 +26,7 @@ export function useWebhooks(secrets = {}) {
     /** The names of all tables, Sluice's own included. */
     async tables() {
       await local.pipeline.settle();
-      const { bigquery, deployment } = local.pipeline.instance;
-      const names = [];
-      for await (const { tableReference } of bigquery.listTables(deployment.table('any')))
-        names.push(tableReference.tableId);
-      return names.sort();
+      return local.tableNames();
     },
   });
 }

@@ -7,7 +7,7 @@ export function useFiles() {
   const bucket = async (name = 'landing') => (await storageOf(local.pipeline.instance)).bucket(name);
   return Object.assign(Object.create(local), {
     bucket,
-    temporaryTables: async () => (await local.tableNames()).filter((name) => name.startsWith('sluice_tmp_')),
+    temporaryTables: async () => (await local.tableNames()).filter((name) => name.includes('sluice_tmp')),
     objects: async (prefix, name?) => (await (await bucket(name)).getFiles({ prefix }))[0].map((file) => file.name),
     /** Deploys one route, whose name is also its folder and by default its table. */
     async route(name, { from = {}, ...options } = {}, rest = {}) {

@@ -1,12 +1,12 @@
 import { once } from 'node:events';
-import { mkdtempSync, openAsBlob, rmSync, writeFileSync } from 'node:fs';
+import { openAsBlob, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { Access } from '../../shared/google/access.ts';
 import { BigQueryApi } from '../../shared/google/bigquery.ts';
 import { classify } from '../../shared/google/failures.ts';
+import { temporaryFolder } from '../local/support.ts';
 
 async function bigqueryThat(answer) {
   const server = createServer(answer);
@@ -33,9 +33,7 @@ it("gives the status of a proxy's own page", async () => {
 });
 
 it('says so when the file of an upload cannot be read', async () => {
-  const folder = mkdtempSync(join(tmpdir(), 'sluice-upload-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  const file = join(folder, 'rows.csv');
+  const file = join(temporaryFolder(), 'rows.csv');
   writeFileSync(file, 'id\n1\n');
   const body = await openAsBlob(file);
   writeFileSync(file, 'id\n1\n2\n');

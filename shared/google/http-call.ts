@@ -24,7 +24,7 @@ export interface HttpCall {
 
 /**
  * Makes one signed call, and gives the answer whatever its status. Throws `GoogleError` if there is none.
- * `fetch` would first compile its parser, which takes a tenth of a cold start.
+ * `fetch` would first compile its parser, which slows a cold start.
  */
 export async function callOverHttp(access: Access, service: Service, call: HttpCall): Promise<IncomingMessage> {
   const { method, path, body = [], silenceMs, timeoutMs } = call;

@@ -1,4 +1,7 @@
+import { gzipSync } from 'node:zlib';
+import Papa from 'papaparse';
 import { startLocal } from '../../cli/testing.ts';
+import { workbook } from '../../test/formats/samples.ts';
 import { posted, woken } from '../loads.ts';
 import { type Defer, expectRows, type Measure, type Side, timeHere } from '../measure.ts';
 import { oneRoute, sluiceFunction } from '../processes.ts';
@@ -28,7 +31,36 @@ async function local(defer: Defer) {
   };
 }
 
+const ndjson = (rows: object[]): string => rows.map((row) => JSON.stringify(row)).join('\n');
+
+/** By extension: the formats that Sluice reads itself. */
+const FORMATS: Record<string, (rows: object[]) => string | Buffer> = {
+  csv: (rows) => Papa.unparse(rows),
+  ndjson,
+  'ndjson.gz': (rows) => gzipSync(ndjson(rows)),
+  json: (rows) => JSON.stringify(rows),
+  xlsx: (rows) => workbook({ data: [Object.keys(rows[0]!), ...rows.map((row) => Object.values(row).map(String))] }),
+};
+
+const dropped =
+  (extension: string): Scenario =>
+  async (times, defer) => {
+    const route = await local(defer);
+    const rows = Array.from({ length: 5_000 * times }, (_, n) => flat(n));
+    const content = FORMATS[extension]!(rows);
+    return async () => {
+      const { pipeline, count, table } = await route({ from: { bucket: 'landing' } });
+      return timeHere(() =>
+        pipeline
+          .drop('landing', `${table}.${extension}`, content)
+          .then(async () => expectRows(await count(), rows.length)),
+      );
+    };
+  };
+
 const SCENARIOS: Record<string, Scenario> = {
+  ...Object.fromEntries(Object.keys(FORMATS).map((extension) => [`50000-row-${extension}`, dropped(extension)])),
+
   '500-tables': (times, defer) =>
     drained(
       jsonLines((n) => ({ ...flat(n), site: n % (50 * times) })),
